@@ -1,0 +1,1 @@
+"""Verdicts on single runs, and figures over many."""

@@ -1,0 +1,1 @@
+"""Where people read runs, review them and set a project up."""
