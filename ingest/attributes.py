@@ -1,0 +1,19 @@
+"""Span attributes with which an importer says what OpenTelemetry has no word for."""
+
+# On a span that is exactly one step: "user", "message", "final" or "handoff".
+STEP = "misstep.step"
+# On such a span: what was said, and for a handoff, to whom.
+TEXT = "misstep.text"
+TARGET_AGENT = "misstep.target_agent"
+# The 0-based place, in the imported record, of the message that holds the decision.
+SOURCE_INDEX = "misstep.source_index"
+# The order of spans whose source has no times, where start and end are left at 0.
+POSITION = "misstep.position"
+# On the root: JSON that says where the run came from, such as {"file": "17.json"}.
+SOURCE = "misstep.source"
+# On the root: an `Ending`, where the source states how the run ended, and its words for it.
+ENDING = "misstep.ending"
+ENDING_DETAIL = "misstep.ending_detail"
+# On the root: a duration and a cost (US dollars) that the source states for the whole run.
+DURATION_MS = "misstep.duration_ms"
+COST = "misstep.cost"
