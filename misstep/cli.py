@@ -1,0 +1,93 @@
+"""The `misstep` command, and what the commands in `misstep/commands/` share.
+
+A command module decorates a function with `@app.command()`. It imports anything that needs Django
+inside `with open_store(data_dir):`, which keeps `misstep --help` quick.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from misstep import commands
+from misstep.data_directory import DataDirectory
+from misstep.errors import SetupError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+# For progress and messages. Standard output is kept for what a script would read.
+console = Console(stderr=True, highlight=False, soft_wrap=True)
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        "--data-dir",
+        envvar="MISSTEP_DATA_DIR",
+        help="Where Misstep keeps its data. By default, your user's data folder.",
+    ),
+]
+Project = Annotated[str, typer.Option("--project", help="The project's name.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+
+
+def fail(message: str, status: int = 1) -> NoReturn:
+    """End the command with a plain message: status 1 for a failure, 2 for wrong use."""
+    console.print(Text.assemble(("Error: ", "bold red"), message))
+    raise typer.Exit(status)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn trouble with the installation or the database into a message and status 1."""
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import OperationalError
+
+    try:
+        yield
+    except (SetupError, ImproperlyConfigured) as error:
+        fail(str(error))
+    except OperationalError as error:
+        fail(f"The database is not available: {error}")
+
+
+@contextmanager
+def open_store(data_dir: Path | None) -> Iterator[None]:
+    """Set Django up on a running, migrated database, whether or not a server is using it."""
+    from misstep.schema import bring_up_to_date
+    from misstep.store import running_database
+
+    with plain_errors(), running_database(DataDirectory.at(data_dir)):
+        bring_up_to_date()
+        yield
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"misstep {version('misstep')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """See where your AI agent goes wrong, how often, and whether your fix helped."""
+
+
+def load_commands() -> typer.Typer:
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}")
+    return app
+
+
+def main() -> None:
+    load_commands()(prog_name="misstep")

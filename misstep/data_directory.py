@@ -1,0 +1,116 @@
+"""The data directory: what lies where, and whether this release may open it."""
+
+import hashlib
+import json
+import os
+import secrets
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+from misstep.errors import SetupError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class DataDirectory:
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path | None = None) -> Self:
+        """The directory given, else the one in MISSTEP_DATA_DIR, else the system's usual place."""
+        chosen = path or os.environ.get("MISSTEP_DATA_DIR") or platformdirs.user_data_dir("misstep")
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "misstep.json"
+
+    @property
+    def secret_key_file(self) -> Path:
+        return self.path / "secret_key"
+
+    @property
+    def cluster(self) -> Path:
+        return self.path / "postgres"
+
+    @property
+    def postgres_log(self) -> Path:
+        return self.path / "postgres.log"
+
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
+    @property
+    def server_lock(self) -> Path:
+        """Held by `misstep serve`, so that there is only one."""
+        return self.path / "server.lock"
+
+    @property
+    def clients_lock(self) -> Path:
+        """Shared by every process that needs the private PostgreSQL."""
+        return self.path / "clients.lock"
+
+    @property
+    def postgres_lock(self) -> Path:
+        """Held for as long as any process of the private PostgreSQL lives."""
+        return self.path / "postgres.lock"
+
+    @property
+    def socket_dir(self) -> Path:
+        """Lies elsewhere, because a socket's path must be short and free of spaces."""
+        return Path("/tmp") / f"misstep-{hashlib.sha256(bytes(self.path)).hexdigest()[:16]}"
+
+    def secret_key(self) -> str:
+        """The key that signs sessions; empty until the directory has been prepared."""
+        try:
+            return self.secret_key_file.read_text().strip()
+        except OSError:
+            return ""
+
+    def prepare(self) -> None:
+        """Create the directory if need be. One that this release cannot open is left untouched."""
+        try:
+            self.check_format()
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _create(self.manifest, json.dumps({"format": FORMAT}))
+            _create(self.secret_key_file, secrets.token_urlsafe(50))
+        except OSError as error:
+            raise SetupError(
+                f"Cannot use {self.path} as the data directory: {error.strerror}. "
+                "Choose another with --data-dir, or run as the user who owns it."
+            ) from error
+
+    def check_format(self) -> None:
+        if not self.manifest.exists():
+            return
+        try:
+            found = int(json.loads(self.manifest.read_bytes())["format"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise SetupError(
+                f"{self.manifest} is unreadable, so the format of this data directory is unknown. "
+                "Put the file back from a copy, or run `misstep restore` on an empty directory."
+            ) from error
+        if found > FORMAT:
+            raise SetupError(
+                f"A newer Misstep wrote {self.path}: it has format {found}, and this release reads "
+                f"up to {FORMAT}. Upgrade Misstep, or choose another directory with --data-dir."
+            )
+
+
+def _create(path: Path, text: str) -> None:
+    """Write a private file unless it exists. It appears whole, and of two writers one wins."""
+    if path.exists():
+        return
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        print(text, file=draft, flush=True)
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return

@@ -1,0 +1,110 @@
+"""The process that runs the private PostgreSQL for as long as somebody needs it.
+
+It outlives whoever started it, and stops the database once the last client has let go of the
+shared lock. The kernel drops the lock of a killed client, so no database is ever left behind.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from misstep.data_directory import DataDirectory
+from misstep.locks import wait_for_lock
+from misstep.postgres.account import Account
+from misstep.processes import die_with_parent
+
+FAST_SHUTDOWN = signal.SIGINT
+INITDB_OPTIONS = [
+    "--username=misstep",
+    "--encoding=UTF8",
+    f"--locale={'C.UTF-8' if sys.platform == 'linux' else 'en_US.UTF-8'}",
+    "--auth-local=trust",
+    "--auth-host=reject",
+    "--no-instructions",
+]
+SERVER_SETTINGS = {
+    "listen_addresses": "",
+    "port": "5432",
+    "timezone": "UTC",
+    "jit": "off",  # compiling costs more than it saves on the dashboard's queries
+    "max_wal_size": "2GB",
+    "random_page_cost": "1.1",
+    "work_mem": "32MB",
+    "max_logical_replication_workers": "0",
+    "log_checkpoints": "off",
+    # A failed statement and its details would copy trace content into the log.
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+}
+
+
+class Keeper:
+    def __init__(self, directory: DataDirectory, programs: Path, postgres_lock: int) -> None:
+        self.directory = directory
+        self.programs = programs
+        self.postgres_lock = postgres_lock
+        self.account = Account.for_postgres()
+        self.durable = os.environ.get("MISSTEP_PG_FSYNC") != "off"
+
+    def keep(self) -> int:
+        if not self.directory.cluster.exists() and (status := self.create_cluster()):
+            return status
+        postgres = self.start_postgres()
+        signal.signal(signal.SIGTERM, lambda *_: postgres.send_signal(FAST_SHUTDOWN))
+        threading.Thread(target=self.stop_when_unused, args=[postgres], daemon=True).start()
+        status = postgres.wait()
+        with suppress(OSError):
+            self.directory.socket_dir.rmdir()
+        return status
+
+    def create_cluster(self) -> int:
+        """Build it under another name, so that an interrupted first start leaves no half."""
+        draft = self.directory.cluster.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        options = INITDB_OPTIONS if self.durable else [*INITDB_OPTIONS, "--no-sync"]
+        status = self.spawn("initdb", draft, options).wait()
+        if status == 0:
+            draft.rename(self.directory.cluster)
+        return status
+
+    def start_postgres(self) -> subprocess.Popen[bytes]:
+        # We hold the lock that every earlier PostgreSQL process held, so these are stale, even
+        # if another process has since been given the id that they name.
+        (self.directory.cluster / "postmaster.pid").unlink(missing_ok=True)
+        (self.directory.socket_dir / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
+        settings = SERVER_SETTINGS | {"fsync": "on" if self.durable else "off"}
+        options = [f"--{name}={value}" for name, value in settings.items()]
+        return self.spawn(
+            "postgres", self.directory.cluster, ["-k", str(self.directory.socket_dir), *options]
+        )
+
+    def stop_when_unused(self, postgres: subprocess.Popen[bytes]) -> None:
+        with wait_for_lock(self.directory.clients_lock):
+            postgres.send_signal(FAST_SHUTDOWN)
+            postgres.wait()
+
+    def spawn(self, program: str, cluster: Path, options: list[str]) -> subprocess.Popen[bytes]:
+        def in_child() -> None:
+            self.account.become()
+            die_with_parent(FAST_SHUTDOWN)
+
+        self.account.take_over(cluster)
+        descriptor = os.open(cluster, os.O_RDONLY)
+        return subprocess.Popen(
+            [self.programs / program, "-D", self.account.path_to(cluster, descriptor), *options],
+            cwd="/",
+            env={"PATH": os.defpath},
+            pass_fds=[descriptor, self.postgres_lock],
+            preexec_fn=in_child,
+        )
+
+
+if __name__ == "__main__":
+    data_dir, programs, lock = sys.argv[1:]
+    sys.exit(Keeper(DataDirectory(Path(data_dir)), Path(programs), int(lock)).keep())

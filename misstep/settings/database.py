@@ -1,0 +1,34 @@
+"""The database: the private PostgreSQL of the data directory, unless DATABASE_URL names one."""
+
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from misstep.data_directory import DataDirectory
+from misstep.settings.core import DATA_DIR, env
+
+PRIVATE_DATABASE = not env.str("DATABASE_URL", "")
+
+
+def _address() -> dict[str, Any]:
+    if PRIVATE_DATABASE:
+        socket_dir = str(DataDirectory(DATA_DIR).socket_dir)
+        return {"HOST": socket_dir, "PORT": 5432, "NAME": "misstep", "USER": "misstep"}
+    if not env.str("DATABASE_URL").startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must name a PostgreSQL database: postgres://user:password@host/name."
+        )
+    return env.db_url("DATABASE_URL")
+
+
+_database = _address()
+DATABASES = {
+    "default": {
+        **_database,
+        "ENGINE": "django.db.backends.postgresql",
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,  # or the first request after a database restart fails
+        "OPTIONS": {"connect_timeout": 5, **_database.get("OPTIONS", {})},
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

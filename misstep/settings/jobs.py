@@ -1,0 +1,58 @@
+"""Celery. A message only wakes a worker: the work itself is rows, which beat has swept."""
+
+from typing import Any
+
+from celery.schedules import crontab
+
+from misstep.settings.core import env
+from misstep.settings.database import DATABASES
+
+DATABASE_IS_BROKER = not env.str("CELERY_BROKER_URL", "")
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "pgmq://localhost"  # the host is unused
+
+
+def _database_as_broker() -> dict[str, Any]:
+    database = DATABASES["default"]
+    names = {"host": "HOST", "port": "PORT", "dbname": "NAME", "user": "USER"}
+    names["password"] = "PASSWORD"
+    return {
+        "conn_string": " ".join(f"{k}={database[v]}" for k, v in names.items() if database.get(v)),
+        "init_extension": False,  # misstep.schema installs it as plain SQL
+        "use_notify": True,
+        "wait_time_seconds": 0,
+        "pool_size": 2,
+        "pool_timeout": 2,
+    }
+
+
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "visibility_timeout": 300,
+    **(_database_as_broker() if DATABASE_IS_BROKER else {"socket_connect_timeout": 2}),
+}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_PUBLISH_RETRY = False  # a sender must not wait for a broker that is away
+CELERY_TASK_ACKS_LATE = True
+CELERY_TASK_REJECT_ON_WORKER_LOST = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # keeps no file, so a crash cannot spoil one
+CELERY_BEAT_SCHEDULE = {
+    "analyse pending traces": {
+        "task": "metrics_app.tasks.analyse_pending",
+        "schedule": 5,
+        "options": {"expires": 5},
+    },
+    "merge the blobs of finished traces": {
+        "task": "ingest.tasks.merge_blobs",
+        "schedule": 60,
+        "options": {"expires": 60},
+    },
+    "delete what is past its age limit": {
+        "task": "ingest.tasks.apply_retention",
+        "schedule": crontab(minute="17"),
+        "options": {"expires": 3600},
+    },
+}

@@ -1,0 +1,38 @@
+"""Templates and static files, all served from the package itself."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from misstep.settings.core import PATH_PREFIX
+from misstep.settings.security import CONTEXT_PROCESSORS
+
+
+def _package_folder(name: str) -> Path:
+    """Found without importing the package."""
+    spec = find_spec(name)
+    assert spec
+    assert spec.origin
+    return Path(spec.origin).parent
+
+
+def _shipped_folder(name: str) -> Path:
+    """A wheel has it inside the package, a checkout beside it."""
+    package = _package_folder("misstep")
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_shipped_folder("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": CONTEXT_PROCESSORS},
+    }
+]
+
+STATIC_URL = f"{PATH_PREFIX}/static/"
+STATICFILES_DIRS = [
+    _shipped_folder("static"),
+    ("plotly", _package_folder("plotly") / "package_data"),
+]
+WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step

@@ -1,0 +1,71 @@
+"""Gives each test process a data directory of its own, whose PostgreSQL starts on first use."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.db import connections
+from hypothesis import settings as hypothesis_settings
+
+from misstep.data_directory import DataDirectory
+from misstep.postgres.private import PrivatePostgres
+from misstep.schema import bring_up_to_date
+from misstep.store import set_up_django
+
+TESTS = Path(__file__).parent
+pytest_plugins = [f"tests.{name}" for name in ("cast", "server") if (TESTS / f"{name}.py").exists()]
+
+
+def isolate_environment():
+    """No setting of the developer's own may point the tests at real data."""
+    for name in list(os.environ):
+        is_setting = name.startswith(("MISSTEP_", "OTEL_", "CELERY_", "DATABASE_URL"))
+        if is_setting and name != "MISSTEP_PG_BIN":
+            del os.environ[name]
+    os.environ["MISSTEP_HOST"] = "127.0.0.1"
+    os.environ["MISSTEP_PG_FSYNC"] = "off"
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright keeps an event loop running
+
+
+isolate_environment()
+DATA_DIRECTORY = DataDirectory.at(Path(tempfile.mkdtemp(prefix="misstep-tests-")))
+atexit.register(shutil.rmtree, DATA_DIRECTORY.path, ignore_errors=True)
+set_up_django(DATA_DIRECTORY)
+settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+settings.WHITENOISE_AUTOREFRESH = True  # or every test client would index the static files anew
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, django_db_blocker):
+    """The product's own private PostgreSQL, which is also the broker."""
+    with PrivatePostgres(DATA_DIRECTORY):
+        with django_db_blocker.unblock():
+            bring_up_to_date()
+        yield
+        connections.close_all()
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    """The folder of public agent runs, which is not part of the repository."""
+    folder = (TESTS.parent.parent / "shared" / "datasets").resolve()
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/datasets")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    """Use the system's Chromium, so that Playwright has nothing to download."""
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    chromium = next(found, None)
+    if chromium is None:
+        pytest.skip("browser tests need Chromium on the PATH")
+    return {**browser_type_launch_args, "executable_path": chromium}
