@@ -1,0 +1,1 @@
+"""The OpenTelemetry protocol: its encodings, and the receivers for HTTP and gRPC."""

@@ -1,0 +1,87 @@
+"""OTLP's messages under short names, and what makes one span or log record unfit to store."""
+
+from collections.abc import Iterator
+
+from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
+TracesRequest = trace_service_pb2.ExportTraceServiceRequest
+LogsRequest = logs_service_pb2.ExportLogsServiceRequest
+
+MAX_NESTING = 30  # protobuf cannot read back a request with maps nested much deeper
+NO_TRACE_ID = bytes(16)
+NO_SPAN_ID = bytes(8)
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+
+_UNREADABLE = "misstep.unreadable"
+
+
+class OtlpError(ValueError):
+    """Input that is not OTLP. The message says why, in words meant for its sender."""
+
+
+def too_deep(limit: int = MAX_NESTING) -> str:
+    return f"a value is nested deeper than the limit of {limit} levels (MISSTEP_MAX_NESTING)"
+
+
+def stand_in(kind: type[Span | LogRecord], reason: str) -> Span | LogRecord:
+    """What a decoder leaves in place of an item that it cannot read, for storage to refuse."""
+    item = kind()
+    item.attributes.add(key=_UNREADABLE).value.string_value = reason
+    return item
+
+
+def why_unreadable(item: Span | LogRecord) -> str | None:
+    if not item.trace_id and item.attributes and item.attributes[0].key == _UNREADABLE:
+        return item.attributes[0].value.string_value
+    return None
+
+
+def is_trace_id(value: bytes) -> bool:
+    return len(value) == 16 and value != NO_TRACE_ID
+
+
+def is_span_id(value: bytes) -> bool:
+    return len(value) == 8 and value != NO_SPAN_ID
+
+
+def span_fault(span: Span) -> str | None:
+    """Why the span cannot be told from others, if so."""
+    if not is_trace_id(span.trace_id):
+        return why_unreadable(span) or "the trace id must be 16 bytes and not all zeros"
+    if not is_span_id(span.span_id):
+        return "the span id must be 8 bytes and not all zeros"
+    return None
+
+
+def event_name(record: LogRecord) -> str:
+    """The name of a log record, which older senders put in an attribute."""
+    return record.event_name or next(
+        (pair.value.string_value for pair in record.attributes if pair.key == "event.name"), ""
+    )
+
+
+def nests_deeper(item: Span | LogRecord, limit: int) -> bool:
+    return any(_exceeds(value, limit) for value in _top_values(item))
+
+
+def _top_values(item: Span | LogRecord) -> Iterator[AnyValue]:
+    yield from (pair.value for pair in item.attributes)
+    if isinstance(item, LogRecord):
+        yield item.body
+    else:
+        yield from (pair.value for event in item.events for pair in event.attributes)
+        yield from (pair.value for link in item.links for pair in link.attributes)
+
+
+def _exceeds(value: AnyValue, room: int) -> bool:
+    kind = value.WhichOneof("value")
+    if kind == "array_value":
+        return room == 0 or any(_exceeds(inner, room - 1) for inner in value.array_value.values)
+    if kind == "kvlist_value":
+        pairs = value.kvlist_value.values
+        return room == 0 or any(_exceeds(pair.value, room - 1) for pair in pairs)
+    return False
