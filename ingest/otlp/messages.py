@@ -24,7 +24,7 @@ class OtlpError(ValueError):
 
 
 def too_deep(limit: int = MAX_NESTING) -> str:
-    return f"a value is nested deeper than the limit of {limit} levels (MISSTEP_MAX_NESTING)"
+    return f"a value is nested past the limit of {limit} levels (MISSTEP_MAX_ATTRIBUTE_DEPTH)"
 
 
 def stand_in(kind: type[Span | LogRecord], reason: str) -> Span | LogRecord:
