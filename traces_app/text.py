@@ -4,6 +4,7 @@ import re
 
 LABEL_LENGTH = 200  # at four bytes a character, three labels still fit one B-tree entry
 PREVIEW_LENGTH = 240
+LONG_PREVIEW_LENGTH = 10_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 

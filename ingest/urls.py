@@ -1,0 +1,5 @@
+"""The OTLP routes."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

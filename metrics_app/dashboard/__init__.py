@@ -1,0 +1,1 @@
+"""The pages of figures, and the metrics API."""

@@ -1,0 +1,1 @@
+"""Whether a change helps: two variants on the same tasks."""

@@ -1,0 +1,6 @@
+"""Routes below a project."""
+
+from django.urls import URLPattern
+
+pages: list[URLPattern] = []
+api: list[URLPattern] = []

@@ -1,0 +1,27 @@
+"""Every route. Each feature lists its own `pages` and `api`, which sit below a project."""
+
+from django.urls import include, path
+
+from metrics_app.dashboard import urls as dashboard
+from metrics_app.pilot import urls as pilot
+from review_app.accounts import urls as accounts
+from review_app.api import urls as runs_api
+from review_app.causes import urls as causes
+from review_app.reviews import urls as reviews
+from review_app.runs import urls as runs
+from review_app.settings import urls as settings
+from review_app.setup import urls as setup
+from review_app.transfer import urls as transfer
+
+FEATURES = [dashboard, pilot, runs, runs_api, reviews, causes, transfer, setup, settings, accounts]
+
+urlpatterns = [
+    path("", include("ingest.urls")),
+    path("", include("misstep.operations.urls")),
+    path("", include(accounts.site)),
+    path("p/<str:project>/", include([page for each in FEATURES for page in each.pages])),
+    path(
+        "api/v1/projects/<str:project>/",
+        include([route for each in FEATURES for route in each.api]),
+    ),
+]

@@ -1,0 +1,1 @@
+"""The API for runs, and for what graders say about them."""

@@ -1,0 +1,1 @@
+"""The Causes page, and the project's list of causes."""

@@ -1,0 +1,1 @@
+"""Reviewing: the form, the queue and their API."""

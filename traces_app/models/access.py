@@ -1,0 +1,3 @@
+"""Who may read and change a project."""
+
+__all__: list[str] = []

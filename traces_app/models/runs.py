@@ -1,0 +1,195 @@
+"""Runs, steps and findings: narrow rows that the analysis derives and can always rebuild.
+
+Each analysis replaces them, so whatever a person enters hangs on a trace and never on these.
+"""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+
+from traces_app.models.projects import Project
+from traces_app.models.traces import Trace
+from traces_app.vocabulary import (
+    Choice,
+    Claim,
+    FindingKind,
+    Outcome,
+    OutcomeBasis,
+    Response,
+    StepKind,
+    StepStatus,
+    Stop,
+    ToolFailure,
+    ToolRole,
+    choices,
+)
+
+__all__ = ["Finding", "Run", "RunDetail", "Step"]
+
+STRIP_LENGTH = 60
+STRIP_LETTERS = {
+    "user": "u",
+    "message": "m",
+    "loop": "l",
+    "ok": "o",
+    "error": "x",
+    "empty": "e",
+    "unknown": "?",
+}
+
+
+class Run(models.Model):
+    """What lists and figures read. Whatever only the run page needs is in `RunDetail`."""
+
+    first_trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
+    occurred_at = models.DateTimeField()  # its start, or with no times, its arrival
+
+    # The counts that the figures add up.
+    agent_steps = models.IntegerField(default=0)
+    choices_judged = models.IntegerField(default=0)
+    choices_right = models.IntegerField(default=0)
+    arguments_judged = models.IntegerField(default=0)
+    arguments_right = models.IntegerField(default=0)
+    missed_actions = models.IntegerField(default=0)
+    tool_calls = models.IntegerField(default=0)
+    calls_judged = models.IntegerField(default=0)
+    calls_worked = models.IntegerField(default=0)
+    silent_failures = models.IntegerField(default=0)
+    episodes = models.IntegerField(default=0)
+    episodes_recovered = models.IntegerField(default=0)
+    wasted_on_loops = models.IntegerField(default=0)
+    wasted_on_failures = models.IntegerField(default=0)
+    wasted_on_repeats = models.IntegerField(default=0)
+    interventions = models.IntegerField(default=0)
+    step_count = models.IntegerField(default=0)  # the user's turns too
+    span_count = models.IntegerField(default=0)
+    llm_calls = models.IntegerField(default=0)
+
+    has_reference = models.BooleanField(default=False)
+    has_loop = models.BooleanField(null=True)
+    has_complaint = models.BooleanField(default=False)
+    has_times = models.BooleanField(default=True)
+    escalated = models.BooleanField(default=False)
+    claimed_over_failure = models.BooleanField(default=False)
+    suspect = models.BooleanField(default=False)  # no outcome, but a finding or a complaint
+
+    outcome = models.TextField(choices=choices(Outcome), default=Outcome.UNKNOWN.value)
+    stop = models.TextField(choices=choices(Stop), default=Stop.UNKNOWN.value)
+    task_type = models.TextField()
+    task_id = models.TextField(null=True)
+    trial = models.IntegerField(null=True)  # as stated; see `traces_app.across_runs`
+    variant = models.TextField(null=True)
+    stated_complexity = models.TextField(null=True)
+    environment = models.TextField(null=True)
+    model = models.TextField(null=True)
+
+    min_steps = models.IntegerField(null=True)  # as stated by the run or its task type
+    tools_offered = models.IntegerField(null=True)
+    first_intervention = models.IntegerField(null=True)  # agent steps taken before it
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    cost = models.FloatField(null=True)
+    duration_ms = models.FloatField(null=True)
+
+    # From the one review that counts for the run; kept by `traces_app.reviews`.
+    reviewed = models.BooleanField(default=False)
+    sampled = models.BooleanField(default=False)  # drawn at random for review or grading
+    cause = models.ForeignKey("Cause", models.SET_NULL, null=True, related_name="runs")
+    origin_step = models.IntegerField(null=True)
+
+    trace_id = models.CharField(max_length=32, db_collation="C")  # of its first trace
+    outcome_basis = models.TextField(choices=choices(OutcomeBasis), null=True)
+    claim = models.TextField(choices=choices(Claim), null=True)
+    ending = models.TextField(default="finished")
+    tools = ArrayField(models.TextField(), default=list)
+    empty_tools = ArrayField(models.TextField(), default=list)  # those that returned nothing
+    finding_kinds = ArrayField(models.TextField(), default=list)  # without the overruled
+    scores = models.JSONField(null=True)  # the latest value of each name
+    request = models.TextField(default="")  # its first words
+    strip = models.TextField(default="")  # a letter for each of the first steps: STRIP_LETTERS
+
+    class Meta:
+        ordering = ["-occurred_at", "-first_trace_id"]
+        indexes = [
+            models.Index(fields=["project", "-occurred_at", "-first_trace"], name="run_newest"),
+            models.Index(fields=["project", "task_type", "task_id"], name="run_task"),
+        ]
+
+    def __str__(self) -> str:
+        return self.trace_id
+
+
+class RunDetail(models.Model):
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="detail")
+    trace_ids = ArrayField(models.CharField(max_length=32))
+    request = models.TextField(null=True)  # this and the answer are cut at LONG_PREVIEW_LENGTH
+    final_answer = models.TextField(null=True)
+    ending_detail = models.TextField(null=True)
+    claim_reason = models.TextField(default="")
+    stop_reason = models.TextField(default="")
+    spans_left_out = models.IntegerField(default=0)
+    source = models.JSONField(null=True)
+    # [{"name", "arguments": JSON text, "step", "differences": [{"path", "expected", "actual"}]}]
+    reference = models.JSONField(null=True)
+    leads = models.JSONField(default=list)  # [{"step", "rule", "cause", "reason", "weight"}]
+    words = SearchVectorField(null=True)  # see `traces_app.search`
+
+    class Meta:
+        indexes = [GinIndex(fields=["words"], name="run_words")]
+
+
+class Step(models.Model):
+    pk = models.CompositePrimaryKey("run", "number")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    number = models.IntegerField()
+    kind = models.TextField(choices=choices(StepKind))
+    status = models.TextField(choices=choices(StepStatus), default=StepStatus.OK.value)
+    tool = models.TextField(null=True)  # for a shell, with its program
+    role = models.TextField(choices=choices(ToolRole), null=True)
+    failure = models.TextField(choices=choices(ToolFailure), null=True)
+    choice = models.TextField(choices=choices(Choice), null=True)
+    arguments_match = models.BooleanField(null=True)
+    taken_for = models.TextField(null=True)
+    # On the failed call that starts a recovery episode; `recovered` is null on all others.
+    response = models.TextField(choices=choices(Response), null=True)
+    recovered = models.BooleanField(null=True)
+    loop_start = models.IntegerField(null=True)
+    call_key = models.BigIntegerField(default=0)
+
+    agent = models.TextField(null=True)
+    target_agent = models.TextField(null=True)
+    depth = models.IntegerField(default=0)
+    turn = models.IntegerField(null=True)
+    intervention = models.BooleanField(default=False)
+    paused = models.BooleanField(default=False)
+    incomplete = models.BooleanField(default=False)
+    duration_ms = models.FloatField(null=True)
+    source_index = models.IntegerField(null=True)
+
+    # Its spans, and so where its payload lies. The first is the one that forms post.
+    anchors = ArrayField(models.TextField(), default=list)
+    choice_reason = models.TextField(null=True)
+    error = models.TextField(null=True)
+    # Previews, cut at PREVIEW_LENGTH. Arguments read `id=7, reason="late"`.
+    arguments = models.TextField(null=True)
+    result = models.TextField(null=True)
+    text = models.TextField(null=True)
+
+    class Meta:
+        ordering = ["run_id", "number"]
+
+
+class Finding(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
+    kind = models.TextField(choices=choices(FindingKind))
+    step = models.IntegerField(null=True)
+    tool = models.TextField(null=True)
+    message = models.TextField()
+    steps = ArrayField(models.IntegerField(), default=list)
+    wasted_tokens = models.BigIntegerField(null=True)
+    overruled = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["run_id", "step", "id"]

@@ -1,0 +1,100 @@
+"""Pending work is a row, not a message: how traces come to await analysis."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import msgspec
+from celery import current_app
+from django.db import transaction
+from django.db.models import Count, F, Q, Sum
+from django.db.models.functions import Now
+from kombu.exceptions import OperationalError
+
+from traces_app.models import ANALYSIS_VERSION, Project, Trace
+from traces_app.project_settings import ProjectSettings
+
+ANALYSIS_TASK = "metrics_app.tasks.analyse_pending"
+_QUEUE_BATCH = 2000
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Status:
+    spans: int
+    runs: int
+    pending_runs: int
+    failed_analyses: int
+
+
+def status(project: Project) -> Status:
+    counts = project.traces.aggregate(
+        spans=Sum("span_count", default=0),
+        pending_runs=Count("pk", filter=Q(due_at__isnull=False)),
+        failed_analyses=Count("pk", filter=Q(analysis_error__isnull=False)),
+        # Counted in the same snapshot, so that no run is missing once none is pending.
+        runs=Count("pk", filter=Q(run=F("pk"))),
+    )
+    return Status(**counts)
+
+
+def wake_analysis() -> None:
+    """Tell a worker that there is work. Beat sweeps anyway, so a lost message harms nothing."""
+    try:
+        current_app.send_task(ANALYSIS_TASK, retry=False, expires=60)
+    except OperationalError:
+        logger.warning("The broker is away; pending traces wait for the next sweep.")
+
+
+def mark_pending(trace_pks: Iterable[int]) -> None:
+    """Have these traces analysed again now. Those with no spans yet wait for them."""
+    with transaction.atomic():
+        traces = Trace.objects.filter(pk__in=lock_traces(trace_pks), span_count__gt=0)
+        traces.update(revision=F("revision") + 1, due_at=Now(), can_wait=False)
+        transaction.on_commit(wake_analysis, robust=True)
+
+
+def lock_traces(trace_pks: Iterable[int]) -> list[int]:
+    """Lock the traces that still exist, in the order that all writers keep to."""
+    traces = Trace.objects.filter(pk__in=list(trace_pks)).order_by("project_id", "trace_id")
+    return list(traces.select_for_update(no_key=True).values_list("pk", flat=True))
+
+
+def change_settings(project: Project, change: Callable[[ProjectSettings], ProjectSettings]) -> None:
+    """Apply `change` to the latest settings, and have the project's runs judged by the result."""
+    with transaction.atomic():
+        latest = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        changed = change(latest.settings)
+        project.settings_json = msgspec.json.decode(msgspec.json.encode(changed))
+        if changed == latest.settings:
+            return
+        project.queued_version = 0
+        project.save(update_fields=["settings_json", "queued_version"])
+    queue_all(project)
+
+
+def queue_all(project: Project) -> None:
+    """Have every trace analysed again, behind new spans, in batches that hold up no sender."""
+    after = ""
+    traces = project.traces.filter(span_count__gt=0).order_by("trace_id")
+    while batch := list(
+        traces.filter(trace_id__gt=after).values_list("pk", "trace_id")[:_QUEUE_BATCH]
+    ):
+        with transaction.atomic():
+            locked = Trace.objects.filter(pk__in=lock_traces(pk for pk, _ in batch))
+            locked.filter(due_at__isnull=False).update(revision=F("revision") + 1)
+            locked.filter(due_at=None).update(
+                revision=F("revision") + 1, due_at=Now(), can_wait=True
+            )
+        after = batch[-1][1]
+    # Only a round that ran to its end counts; `queue_outdated` repeats one that was cut short.
+    same_settings = Project.objects.filter(pk=project.pk, settings_json=project.settings_json)
+    same_settings.update(queued_version=ANALYSIS_VERSION)
+    transaction.on_commit(wake_analysis, robust=True)
+
+
+def queue_outdated() -> None:
+    """Catch up after an upgrade, or after a change of settings that was interrupted."""
+    for project in Project.objects.filter(queued_version__lt=ANALYSIS_VERSION):
+        queue_all(project)

@@ -1,0 +1,52 @@
+"""Full-text search. Runs and queries are cut into words by the same rule, here.
+
+PostgreSQL's own parser is not used: it reads `A-1001` as a negative number, keeps paths and
+addresses whole, and finds nothing inside Chinese or Japanese, which have no spaces.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+MAX_WORDS = 8000  # for one run; well inside the megabyte that a tsvector may take
+MAX_TEXT = 20_000  # characters read from each request, argument list, result or message
+_MAX_QUERY_WORDS = 32
+
+_WORD = re.compile(r"[^\W_]{1,40}")
+_UNSPACED = re.compile("[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+
+
+def words_of_run(texts: Iterable[str], attributes: Mapping[str, str]) -> str:
+    """A run's distinct words, written as a tsvector."""
+    words = dict.fromkeys(attribute_word(key, value) for key, value in attributes.items())
+    for text in texts:
+        words.update(dict.fromkeys(_words(text[:MAX_TEXT])))
+        if len(words) >= MAX_WORDS:
+            break
+    return " ".join(islice(words, MAX_WORDS))
+
+
+def words_of_query(query: str) -> str | None:
+    """A tsquery for runs that hold every word, the last as a prefix. None if it has no word."""
+    words = _words(query)[:_MAX_QUERY_WORDS]
+    return " & ".join(words) + ":*" if words else None
+
+
+def attribute_word(key: str, value: str) -> str:
+    """Stands for one attribute among a run's words; no text can make a word with `=` in it."""
+    pair = f"{key}\0{value}".encode(errors="replace")
+    return "=" + hashlib.blake2b(pair, digest_size=8).hexdigest()
+
+
+def _words(text: str) -> list[str]:
+    if not text.isascii():
+        text = _UNSPACED.sub(_as_pairs, text)
+    return _WORD.findall(text.casefold())
+
+
+def _as_pairs(unspaced: re.Match[str]) -> str:
+    """Each letter with the next, and each alone, so that any part of the text can be found."""
+    letters = unspaced[0]
+    pairs = (letters[place : place + 2] for place in range(len(letters) - 1))
+    return " ".join(["", *letters, *pairs, ""])
