@@ -3,6 +3,7 @@
 import os
 
 from celery import Celery
+from celery.signals import setup_logging
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "misstep.settings")
 # Django's checks import every view, which a worker would then carry in memory for nothing.
@@ -12,3 +13,8 @@ app = Celery("misstep")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()  # "current" holds for one thread only, and requests run on many
+
+
+@setup_logging.connect
+def keep_djangos_logging(**_: object) -> None:
+    """Celery sets up logging of its own unless something listens to this signal."""

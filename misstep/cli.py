@@ -35,6 +35,10 @@ DataDir = Annotated[
 ]
 Project = Annotated[str, typer.Option("--project", help="The project's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Host = Annotated[
+    str, typer.Option("--host", envvar="MISSTEP_HOST", help="The address to listen on.")
+]
+Port = Annotated[int, typer.Option("--port", min=1, max=65535, help="The port to listen on.")]
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
@@ -45,16 +49,13 @@ def fail(message: str, status: int = 1) -> NoReturn:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Turn trouble with the installation or the database into a message and status 1."""
+    """Turn trouble with the installation into a message and status 1."""
     from django.core.exceptions import ImproperlyConfigured
-    from django.db import OperationalError
 
     try:
         yield
     except (SetupError, ImproperlyConfigured) as error:
         fail(str(error))
-    except OperationalError as error:
-        fail(f"The database is not available: {error}")
 
 
 @contextmanager

@@ -86,6 +86,12 @@ class DataDirectory:
                 "Choose another with --data-dir, or run as the user who owns it."
             ) from error
 
+    def activate(self) -> None:
+        """Prepare it, and make it the one that this process and its children take settings from."""
+        self.prepare()
+        os.environ["MISSTEP_DATA_DIR"] = str(self.path)
+        os.environ["DJANGO_SETTINGS_MODULE"] = "misstep.settings"
+
     def check_format(self) -> None:
         if not self.manifest.exists():
             return

@@ -5,9 +5,10 @@ import signal
 import sys
 
 PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
-def die_with_parent(last_signal: signal.Signals) -> None:
-    """Have Linux send this process a signal when its parent ends, even by `kill -9`."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(last_signal))
+def die_with_parent(last_signal: signal.Signals = signal.SIGKILL) -> None:
+    """Have Linux send this process a signal when the thread that started it ends, however."""
+    if _prctl:
+        _prctl(PR_SET_PDEATHSIG, int(last_signal))

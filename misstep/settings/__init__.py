@@ -4,5 +4,6 @@ from misstep.settings.core import *  # noqa: F403
 from misstep.settings.database import *  # noqa: F403
 from misstep.settings.jobs import *  # noqa: F403
 from misstep.settings.limits import *  # noqa: F403
+from misstep.settings.logs import *  # noqa: F403
 from misstep.settings.pages import *  # noqa: F403
 from misstep.settings.security import *  # noqa: F403

@@ -1,0 +1,43 @@
+# Everything here needs only Python 3.11 or later. Paths are relative, so spaces do no harm.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
+
+.PHONY: run test lint format lock wheel install
+
+run: $(INSTALLED)
+	$(BIN)/misstep serve --demo $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+lock: $(INSTALLED)
+	$(UV) pip compile --quiet pyproject.toml --universal --group dev -o requirements.lock
+
+wheel: $(INSTALLED)
+	$(UV) build --quiet --wheel --clear
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.lock | $(filter .tools/%,$(UV))
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Misstep needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
+	$(UV) venv --quiet --allow-existing --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')" .venv
+	$(UV) pip sync --python $(BIN)/python requirements.lock
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	touch $@
+
+# --target leaves an externally managed Python alone. A Python without pip can still make one.
+.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .tools uv || \
+		{ $(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv; }

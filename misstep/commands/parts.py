@@ -1,0 +1,83 @@
+"""The parts of `misstep serve` as commands of their own, for any other supervisor."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from misstep.cli import DataDir, Host, Port, app, console, open_store, plain_errors
+from misstep.data_directory import DataDirectory
+from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address
+
+PANEL = "One part of a team set-up"
+
+
+@app.command(rich_help_panel=PANEL)
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database up to this release."""
+    with open_store(data_dir):
+        console.print("The database is up to date.")
+
+
+@app.command(rich_help_panel=PANEL)
+def web(
+    data_dir: DataDir = None,
+    host: Host = "127.0.0.1",
+    port: Port = HTTP_PORT,
+    processes: Annotated[
+        int, typer.Option(envvar="MISSTEP_WEB_PROCESSES", min=1, help="How many to run.")
+    ] = 1,
+) -> None:
+    """Serve the pages, the API and OTLP over HTTP."""
+    from misstep.server.web import serve_web
+
+    os.environ["MISSTEP_HOST"] = host
+    with plain_errors():
+        DataDirectory.at(data_dir).activate()
+        serve_web(claim_address(host, port), port, processes)
+
+
+@app.command(rich_help_panel=PANEL)
+def grpc(data_dir: DataDir = None, host: Host = "127.0.0.1", port: Port = GRPC_PORT) -> None:
+    """Receive OTLP over gRPC."""
+    from misstep.store import set_up_django
+
+    os.environ["MISSTEP_HOST"] = host
+    with plain_errors():
+        set_up_django(DataDirectory.at(data_dir))
+        from ingest.otlp.grpc import serve
+
+        serve(claim_address(host, port), port)
+
+
+@app.command(rich_help_panel=PANEL)
+def worker(
+    data_dir: DataDir = None,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            envvar="MISSTEP_WORKER_PROCESSES",
+            min=1,
+            show_default="one a core, from 2 to 4",
+            help="The most to run at once.",
+        ),
+    ] = None,
+) -> None:
+    """Analyse runs and tidy storage."""
+    from misstep.server.jobs import run_worker
+    from misstep.store import set_up_django
+
+    with plain_errors():
+        set_up_django(DataDirectory.at(data_dir))
+        run_worker(processes)
+
+
+@app.command(rich_help_panel=PANEL)
+def beat(data_dir: DataDir = None) -> None:
+    """Wake the workers on a schedule."""
+    from misstep.server.jobs import run_beat
+    from misstep.store import set_up_django
+
+    with plain_errors():
+        set_up_django(DataDirectory.at(data_dir))
+        run_beat()

@@ -1,0 +1,83 @@
+"""Log lines that hold no trace content and no secret.
+
+Both would get in by two routes: the text of an exception, which often quotes the value that caused
+it, and the path of a request, which for a sign-in link or an invitation is the secret itself.
+"""
+
+import json
+import logging
+import traceback
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from django.http import HttpRequest
+
+# These are about connections, disks and imports, and an operator needs their text.
+PLAIN_SPOKEN = {"OSError", "OperationalError", "InterfaceError", "ConnectionError", "ImportError"}
+CELERY_TASK_VALUES = {"exc", "args", "kwargs", "return_value"}
+
+
+class DiscreetFormatter(logging.Formatter):
+    def __init__(self, *, as_json: bool, error_text: bool) -> None:
+        super().__init__()
+        self.as_json = as_json
+        self.error_text = error_text
+
+    def format(self, record: logging.LogRecord) -> str:
+        entry: dict[str, Any] = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "pid": record.process,
+            "message": self._message(record),
+        }
+        if isinstance(request := getattr(record, "request", None), HttpRequest):
+            route = _route(request)
+            entry["message"] = entry["message"].replace(request.path, route)
+            entry |= {"method": request.method, "route": route}
+            entry["status"] = getattr(record, "status_code", None)
+        if record.exc_info and (error := record.exc_info[1]):
+            entry |= {"error": self._describe(error), "stack": _stack(error)}
+        return json.dumps(entry) if self.as_json else _as_text(entry)
+
+    def _message(self, record: logging.LogRecord) -> str:
+        template = str(self._screen(record.msg))
+        if not record.args:
+            return template
+        if isinstance(record.args, Mapping):
+            hidden = dict.fromkeys(() if self.error_text else CELERY_TASK_VALUES, "…")
+            return template % {**record.args, **hidden}
+        return template % tuple(map(self._screen, record.args))
+
+    def _screen(self, value: object) -> object:
+        return self._describe(value) if isinstance(value, BaseException) else value
+
+    def _describe(self, error: BaseException) -> str:
+        name = type(error).__name__
+        if self.error_text:
+            return f"{name}: {error}"
+        if PLAIN_SPOKEN & {kind.__name__ for kind in type(error).__mro__}:
+            first_line = str(error).partition("\n")[0]  # PostgreSQL's details come below it
+            return f"{name}: {first_line}"
+        return name
+
+
+def _route(request: HttpRequest) -> str:
+    """The pattern that the path matched, or else just its start."""
+    if request.resolver_match:
+        return f"/{request.resolver_match.route}"
+    first, slash, _rest = request.path_info.removeprefix("/").partition("/")
+    return f"/{first[:40]}{'/…' if slash else ''}"
+
+
+def _stack(error: BaseException) -> list[str]:
+    frames = traceback.walk_tb(error.__traceback__)
+    return [f"{frame.f_code.co_filename}:{line} {frame.f_code.co_name}" for frame, line in frames]
+
+
+def _as_text(entry: dict[str, Any]) -> str:
+    lines = [f"{entry['time'][11:19]} {entry['level']}: {entry['message']}"]
+    if "error" in entry:
+        lines += [*entry["stack"], entry["error"]]
+    return "\n    ".join(lines)

@@ -1,0 +1,171 @@
+"""A real `misstep serve` for end-to-end and browser tests. Each test uses a project of its own."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+import pytest
+
+MISSTEP = [sys.executable, "-m", "misstep"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=90):
+    """The first true result of calling `condition`."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if result := condition():
+                return result
+        time.sleep(0.05)
+    raise TimeoutError(f"still false after {seconds} seconds: {condition.__qualname__}")
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def still_running(processes):
+    def lives(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    return [process for process in processes if lives(process)]
+
+
+class Installation:
+    """A data directory with its settings, used from outside: by commands and over HTTP."""
+
+    def __init__(self, data_dir, **settings):
+        self.data_dir = data_dir
+        self.port = free_port()
+        self.grpc_port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.environment = os.environ | {
+            "MISSTEP_DATA_DIR": str(data_dir),
+            "MISSTEP_QUIET_SECONDS": "2",
+            "MISSTEP_LOG_ERROR_TEXT": "1",
+            "MISSTEP_LOG_JSON": "0",
+            **settings,
+        }
+        self._clients = {}
+        self._keys = {}
+
+    def cli(self, *arguments, check=True, env=None):
+        """Run `misstep ARGUMENTS` on this data directory; the result has text output."""
+        result = subprocess.run(
+            [*MISSTEP, *map(str, arguments)],
+            env=self.environment | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert result.returncode == 0 or not check, result.stderr
+        return result
+
+    def key(self, project):
+        """A key that sends, reads and reviews. Asking for it creates the project."""
+        if project not in self._keys:
+            self._keys[project] = self.cli("keys", "create", "--project", project).stdout.strip()
+        return self._keys[project]
+
+    def api(self, project):
+        """An HTTP client for the project's API: `server.api("shop").get("runs")`."""
+        if project not in self._clients:
+            self._clients[project] = httpx.Client(
+                base_url=f"{self.url}/api/v1/projects/{project}/",
+                headers={"Authorization": f"Bearer {self.key(project)}"},
+                timeout=60,
+                trust_env=False,
+            )
+        return self._clients[project]
+
+    def wait_until_analysed(self, project, seconds=90):
+        """The project's status, once no run is pending."""
+        api = self.api(project)
+
+        def settled():
+            status = api.get("status").json()
+            return status.get("pending_runs") == 0 and status
+
+        return wait_for(settled, seconds)
+
+    def is_healthy(self):
+        return httpx.get(f"{self.url}/healthz", timeout=30, trust_env=False).status_code == 200
+
+
+class Server(Installation):
+    """`with Server(folder, MISSTEP_X="1") as server:` runs one with settings of its own."""
+
+    def __init__(self, data_dir, *options, **settings):
+        super().__init__(data_dir, **settings)
+        self.options = options
+        self.log = data_dir.with_name(f"{data_dir.name}.log")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*MISSTEP, "serve", "--no-browser", *ports, *self.options],
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        with self._stopping_on_error():
+            self.sign_in_url = wait_for(self._printed_link)
+            wait_for(lambda: not self.grpc_port or is_listening(self.grpc_port))
+
+    def stop(self, how=signal.SIGINT):
+        for client in self._clients.values():
+            client.close()
+        self._clients.clear()
+        self.process.send_signal(how)
+        return self.process.wait(90)
+
+    def processes(self):
+        supervisor = psutil.Process(self.process.pid)
+        return [supervisor, *supervisor.children(recursive=True)]
+
+    def _printed_link(self):
+        output = self.log.read_text()
+        assert self.process.poll() is None, output
+        assert "Traceback" not in output, output
+        link = re.search(r"Sign in with this link:\s+(\S+)\n", output)
+        return link and link[1]
+
+    @contextmanager
+    def _stopping_on_error(self):
+        try:
+            yield
+        except BaseException:
+            self.stop()
+            raise
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server") / "data") as running:
+        yield running
