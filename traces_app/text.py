@@ -1,6 +1,12 @@
-"""Makes text from a sender fit for a text column."""
+"""Makes what a sender wrote fit for a text or JSON column."""
 
+import hashlib
+import json
+import math
 import re
+from typing import Any
+
+import orjson
 
 LABEL_LENGTH = 200  # at four bytes a character, three labels still fit one B-tree entry
 PREVIEW_LENGTH = 240
@@ -22,9 +28,32 @@ def shorten(text: str, length: int) -> str:
 
 def label(text: str) -> str:
     """A name that is stored, indexed and grouped by: a task type, a tool, a model."""
-    return storable(shorten(text, LABEL_LENGTH))
+    if len(text) > LABEL_LENGTH:
+        # Two long names that begin alike must not become one.
+        digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=4).hexdigest()
+        text = shorten(text, LABEL_LENGTH - len(digest)) + digest
+    return storable(text)
 
 
 def preview(text: str, length: int = PREVIEW_LENGTH) -> str:
     """The start of a text, on one line."""
     return storable(shorten(" ".join(text[: length * 4].split()), length))
+
+
+def json_text(value: Any) -> str:
+    """Compact JSON with real characters and every digit of every number."""
+    try:
+        return orjson.dumps(value, default=str).decode()
+    except orjson.JSONEncodeError:  # an integer past 64 bits, half an emoji, or deep nesting
+        return json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))
+
+
+def storable_value(value: Any) -> Any:
+    """A JSON value without what `jsonb` refuses: NUL, half emoji, NaN and infinity."""
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, dict):
+        return {storable(str(key)): storable_value(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable_value(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -292,6 +292,7 @@ class Migration(migrations.Migration):
                 ('source', models.JSONField(null=True)),
                 ('reference', models.JSONField(null=True)),
                 ('leads', models.JSONField(default=list)),
+                ('scores', models.JSONField(default=list)),
                 ('words', django.contrib.postgres.search.SearchVectorField(null=True)),
             ],
             options={

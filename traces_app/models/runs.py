@@ -134,6 +134,7 @@ class RunDetail(models.Model):
     # [{"name", "arguments": JSON text, "step", "differences": [{"path", "expected", "actual"}]}]
     reference = models.JSONField(null=True)
     leads = models.JSONField(default=list)  # [{"step", "rule", "cause", "reason", "weight"}]
+    scores = models.JSONField(default=list)  # those that came with the spans
     words = SearchVectorField(null=True)  # see `traces_app.search`
 
     class Meta:

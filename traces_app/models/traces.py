@@ -46,6 +46,8 @@ class Trace(models.Model):
     conversation = models.TextField(null=True)
     turn = models.JSONField(null=True)  # where it stands in its conversation
 
+    running: bool  # annotated by the analysis
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["project", "trace_id"], name="one_trace_per_id")
