@@ -23,7 +23,7 @@ format: $(INSTALLED)
 	$(BIN)/ruff format .
 
 lock: $(INSTALLED)
-	$(UV) pip compile --quiet pyproject.toml --universal --group dev -o requirements.lock
+	$(UV) pip compile --quiet pyproject.toml --universal --group dev --python-version 3.11 -o requirements.lock
 
 wheel: $(INSTALLED)
 	$(UV) build --quiet --wheel --clear

@@ -80,6 +80,7 @@ class DataDirectory:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             _create(self.manifest, json.dumps({"format": FORMAT}))
             _create(self.secret_key_file, secrets.token_urlsafe(50))
+            _create(self.server_lock, "")
         except OSError as error:
             raise SetupError(
                 f"Cannot use {self.path} as the data directory: {error.strerror}. "

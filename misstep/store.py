@@ -1,5 +1,6 @@
 """Opens what Misstep has stored: the data directory, its database, and Django on top."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -17,6 +18,11 @@ def set_up_django(directory: DataDirectory) -> None:
     django.setup()
     if directory.path != settings.DATA_DIR:
         raise RuntimeError(f"This process already uses {settings.DATA_DIR}.")
+
+
+def holds_data(directory: DataDirectory) -> bool:
+    """False where opening the store would make a new, empty one: the sign of a mistyped path."""
+    return bool(os.environ.get("DATABASE_URL")) or os.path.lexists(directory.cluster)
 
 
 @contextmanager

@@ -22,9 +22,12 @@ class Account:
     gid: int
 
     @classmethod
-    def for_postgres(cls) -> Self:
+    def for_cluster(cls, cluster: Path) -> Self:
+        """Root leaves a cluster with its owner, who may be a user that it is helping."""
         if os.geteuid() != 0:
             return cls(os.geteuid(), os.getegid())
+        if cluster.exists() and (found := cluster.stat()).st_uid != 0:
+            return cls(found.st_uid, found.st_gid)
         try:
             entry = pwd.getpwnam("postgres")
         except KeyError:

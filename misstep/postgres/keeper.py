@@ -48,7 +48,7 @@ class Keeper:
         self.directory = directory
         self.programs = programs
         self.postgres_lock = postgres_lock
-        self.account = Account.for_postgres()
+        self.account = Account.for_cluster(directory.cluster)
         self.durable = os.environ.get("MISSTEP_PG_FSYNC") != "off"
 
     def keep(self) -> int:

@@ -76,7 +76,7 @@ class PrivatePostgres:
                 connection.execute("CREATE DATABASE misstep")
 
     def _start_keeper(self, lock: BinaryIO) -> subprocess.Popen[bytes]:
-        account = Account.for_postgres()
+        account = Account.for_cluster(self.directory.cluster)
         programs = account.runnable(binaries_for(self.directory))
         self._make_socket_dir(account)
         arguments = [str(self.directory.path), str(programs), str(lock.fileno())]

@@ -1,8 +1,12 @@
 """The Celery worker, and beat, which wakes it on a schedule."""
 
 import os
+from pathlib import Path
 
+from celery import signals
 from celery.beat import Service
+from celery.worker.consumer import Consumer
+from django.conf import settings
 
 from misstep.celery import app
 
@@ -16,3 +20,17 @@ def run_worker(processes: int | None) -> None:
 
 def run_beat() -> None:
     Service(app, scheduler_cls=app.conf.beat_scheduler).start()
+
+
+@signals.worker_ready.connect
+def _keep_showing_life(sender: Consumer, **_: object) -> None:
+    if settings.HEARTBEAT_FILE:
+        _show_life()
+        sender.timer.call_repeatedly(10, _show_life)
+
+
+@signals.after_task_publish.connect
+def _show_life(**_: object) -> None:
+    """Neither process has a port, so a health check looks at the age of a file."""
+    if settings.HEARTBEAT_FILE:
+        Path(settings.HEARTBEAT_FILE).touch()

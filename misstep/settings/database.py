@@ -32,3 +32,4 @@ DATABASES = {
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+BACKUP_BEFORE_MIGRATING = env.bool("MISSTEP_BACKUP_BEFORE_MIGRATING", True)

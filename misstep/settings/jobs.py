@@ -37,6 +37,8 @@ CELERY_TASK_REJECT_ON_WORKER_LOST = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
+HEARTBEAT_FILE = env.str("MISSTEP_HEARTBEAT_FILE", "")
+
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # keeps no file, so a crash cannot spoil one
 CELERY_BEAT_SCHEDULE = {
     "analyse pending traces": {

@@ -1,0 +1,1 @@
+"""Backups that any supported PostgreSQL, and any later release, can restore."""
