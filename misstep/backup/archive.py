@@ -4,7 +4,6 @@ pg_dump is not used, because its output loads only into a PostgreSQL at least as
 it would have to be installed in a version that matches the server's.
 """
 
-import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +11,8 @@ from pathlib import Path
 
 import msgspec
 
+from ingest.otlp.compression import zstd
 from misstep.errors import SetupError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -60,7 +60,9 @@ def applied_tables(loader: MigrationLoader) -> list[Table]:
 
 def copy_statement(table: Table, direction: str) -> sql.Composed:
     columns = sql.SQL(", ").join(map(sql.Identifier, table.columns))
-    return sql.SQL(f"COPY {{}} ({{}}) {direction}").format(sql.Identifier(table.name), columns)
+    return sql.SQL(f"COPY {{}} ({{}}) {direction} (HEADER)").format(
+        sql.Identifier(table.name), columns
+    )
 
 
 def _copy_snapshot(archive: zipfile.ZipFile) -> Manifest:

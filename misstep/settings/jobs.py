@@ -37,6 +37,8 @@ CELERY_TASK_REJECT_ON_WORKER_LOST = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
+# How long a dead worker's claim keeps other workers off its traces.
+ANALYSIS_LEASE_SECONDS = env.int("MISSTEP_ANALYSIS_LEASE_SECONDS", 30)
 HEARTBEAT_FILE = env.str("MISSTEP_HEARTBEAT_FILE", "")
 
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # keeps no file, so a crash cannot spoil one
