@@ -60,6 +60,86 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Project',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=64, unique=True, validators=[django.core.validators.RegexValidator('\\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\\Z', "A project's name is 1 to 64 letters, digits, dots, dashes or underscores, and starts with a letter or a digit.")])),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('simulated', models.BooleanField(default=False)),
+                ('settings_json', models.JSONField(blank=True, default=dict)),
+                ('queued_version', models.PositiveIntegerField(default=traces_app.models.projects.current_analysis_version)),
+                ('redact_secrets', models.BooleanField(default=True)),
+                ('redaction_patterns', models.JSONField(blank=True, default=list)),
+                ('redaction_key', models.CharField(default=traces_app.models.projects.new_redaction_key, max_length=64)),
+                ('keep_content', models.BooleanField(default=True)),
+                ('retention_days', models.PositiveIntegerField(blank=True, null=True)),
+                ('retain_reviewed', models.BooleanField(default=True)),
+                ('hide_other_reviews', models.BooleanField(default=False)),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Review',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('reviewer', models.TextField()),
+                ('origin_anchor', models.TextField(null=True)),
+                ('contributing_anchors', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None)),
+                ('note', models.TextField(blank=True, default='')),
+                ('outcome', models.TextField(choices=[('success', 'Success'), ('failure', 'Failure'), ('unknown', 'Unknown')], null=True)),
+                ('overruled', models.JSONField(default=list)),
+                ('suggestions', models.JSONField(default=list)),
+                ('suggestion_taken', models.SmallIntegerField(null=True)),
+                ('in_bulk', models.BooleanField(default=False)),
+                ('is_final', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('replaced_at', models.DateTimeField(null=True)),
+            ],
+            options={
+                'ordering': ['created_at', 'id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='SavedView',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=60)),
+                ('query', models.TextField()),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Score',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.TextField()),
+                ('value', models.FloatField()),
+                ('source', models.TextField(blank=True, default='')),
+                ('comment', models.TextField(blank=True, default='')),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+            ],
+            options={
+                'ordering': ['created_at', 'id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Skip',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='SpanKey',
+            fields=[
+                ('pk', models.CompositePrimaryKey('trace', 'key', blank=True, editable=False, primary_key=True, serialize=False)),
+                ('key', models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name='Step',
             fields=[
                 ('pk', models.CompositePrimaryKey('run', 'number', blank=True, editable=False, primary_key=True, serialize=False)),
@@ -97,36 +177,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Project',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=64, unique=True, validators=[django.core.validators.RegexValidator('\\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\\Z', "A project's name is 1 to 64 letters, digits, dots, dashes or underscores, and starts with a letter or a digit.")])),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('simulated', models.BooleanField(default=False)),
-                ('settings_json', models.JSONField(blank=True, default=dict)),
-                ('queued_version', models.PositiveIntegerField(default=traces_app.models.projects.current_analysis_version)),
-                ('redact_secrets', models.BooleanField(default=True)),
-                ('redaction_patterns', models.JSONField(blank=True, default=list)),
-                ('redaction_key', models.CharField(default=traces_app.models.projects.new_redaction_key, max_length=64)),
-                ('keep_content', models.BooleanField(default=True)),
-                ('retention_days', models.PositiveIntegerField(blank=True, null=True)),
-                ('retain_reviewed', models.BooleanField(default=True)),
-                ('hide_other_reviews', models.BooleanField(default=False)),
-            ],
-            options={
-                'ordering': ['name'],
-                'constraints': [models.CheckConstraint(condition=models.Q(('name__regex', '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$')), name='project_name_fits_a_url')],
-            },
-        ),
-        migrations.CreateModel(
             name='Cause',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.SlugField(max_length=64)),
+                ('key', models.SlugField(db_index=False, max_length=64)),
                 ('name', models.CharField(max_length=100)),
+                ('description', models.CharField(blank=True, default='', max_length=200)),
                 ('group', models.TextField(choices=[('action_selection', 'Action selection'), ('tool_execution', 'Tool execution'), ('planning', 'Planning'), ('memory', 'Memory'), ('stopping', 'Stopping'), ('recovery', 'Recovery'), ('handoff', 'Handoff'), ('not_the_agent', 'Not the agent')])),
                 ('archived', models.BooleanField(default=False)),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='causes', to='traces_app.project')),
+                ('merged_into', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='traces_app.cause')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Lease',
+            fields=[
+                ('trace', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='lease', serialize=False, to='traces_app.trace')),
+                ('until', models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -194,27 +263,13 @@ class Migration(migrations.Migration):
                 'ordering': ['-occurred_at', '-first_trace_id'],
             },
         ),
-        migrations.AddField(
-            model_name='trace',
-            name='project',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='traces', to='traces_app.project'),
-        ),
         migrations.CreateModel(
-            name='Review',
+            name='Draw',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('reviewer', models.TextField()),
-                ('origin_anchor', models.TextField(null=True)),
-                ('contributing_anchors', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None)),
-                ('note', models.TextField(blank=True, default='')),
-                ('outcome', models.TextField(choices=[('success', 'Success'), ('failure', 'Failure'), ('unknown', 'Unknown')], null=True)),
-                ('overruled', models.JSONField(default=list)),
-                ('is_final', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('replaced_at', models.DateTimeField(null=True)),
-                ('cause', models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='reviews', to='traces_app.cause')),
-                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, to=settings.AUTH_USER_MODEL)),
-                ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='reviews', to='traces_app.trace')),
+                ('purpose', models.TextField(choices=[('review', 'Review'), ('grade', 'Grade')])),
+                ('drawn_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('trace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='draws', to='traces_app.trace')),
             ],
         ),
         migrations.CreateModel(
@@ -226,32 +281,82 @@ class Migration(migrations.Migration):
                 ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='blobs', to='traces_app.trace')),
             ],
         ),
-        migrations.CreateModel(
-            name='Score',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.TextField()),
-                ('value', models.FloatField()),
-                ('source', models.TextField(blank=True, default='')),
-                ('comment', models.TextField(blank=True, default='')),
-                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
-                ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='traces_app.trace')),
-            ],
-            options={
-                'ordering': ['created_at', 'id'],
-            },
-        ),
-        migrations.CreateModel(
-            name='SpanKey',
-            fields=[
-                ('pk', models.CompositePrimaryKey('trace', 'key', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('key', models.BigIntegerField()),
-                ('trace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='traces_app.trace')),
-            ],
+        migrations.AddField(
+            model_name='trace',
+            name='project',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='traces', to='traces_app.project'),
         ),
         migrations.AddConstraint(
+            model_name='project',
+            constraint=models.CheckConstraint(condition=models.Q(('name__regex', '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$')), name='project_name_fits_a_url'),
+        ),
+        migrations.AddField(
             model_name='cause',
-            constraint=models.UniqueConstraint(fields=('project', 'key'), name='one_cause_per_key'),
+            name='project',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='causes', to='traces_app.project'),
+        ),
+        migrations.AddField(
+            model_name='review',
+            name='cause',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='reviews', to='traces_app.cause'),
+        ),
+        migrations.AddField(
+            model_name='review',
+            name='trace',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='reviews', to='traces_app.trace'),
+        ),
+        migrations.AddField(
+            model_name='review',
+            name='user',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name='savedview',
+            name='project',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='views', to='traces_app.project'),
+        ),
+        migrations.AddField(
+            model_name='score',
+            name='trace',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='traces_app.trace'),
+        ),
+        migrations.AddField(
+            model_name='skip',
+            name='trace',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='skips', to='traces_app.trace'),
+        ),
+        migrations.AddField(
+            model_name='skip',
+            name='user',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name='spankey',
+            name='trace',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='traces_app.trace'),
+        ),
+        migrations.AddField(
+            model_name='lease',
+            name='user',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.CreateModel(
+            name='RunDetail',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='detail', serialize=False, to='traces_app.run')),
+                ('trace_ids', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=32), size=None)),
+                ('request', models.TextField(null=True)),
+                ('final_answer', models.TextField(null=True)),
+                ('ending_detail', models.TextField(null=True)),
+                ('claim_reason', models.TextField(default='')),
+                ('stop_reason', models.TextField(default='')),
+                ('spans_left_out', models.IntegerField(default=0)),
+                ('source', models.JSONField(null=True)),
+                ('reference', models.JSONField(null=True)),
+                ('leads', models.JSONField(default=list)),
+                ('scores', models.JSONField(default=list)),
+                ('words', django.contrib.postgres.search.SearchVectorField(null=True)),
+            ],
         ),
         migrations.AddField(
             model_name='trace',
@@ -278,26 +383,29 @@ class Migration(migrations.Migration):
             name='run',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='findings', to='traces_app.run'),
         ),
-        migrations.CreateModel(
-            name='RunDetail',
-            fields=[
-                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='detail', serialize=False, to='traces_app.run')),
-                ('trace_ids', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=32), size=None)),
-                ('request', models.TextField(null=True)),
-                ('final_answer', models.TextField(null=True)),
-                ('ending_detail', models.TextField(null=True)),
-                ('claim_reason', models.TextField(default='')),
-                ('stop_reason', models.TextField(default='')),
-                ('spans_left_out', models.IntegerField(default=0)),
-                ('source', models.JSONField(null=True)),
-                ('reference', models.JSONField(null=True)),
-                ('leads', models.JSONField(default=list)),
-                ('scores', models.JSONField(default=list)),
-                ('words', django.contrib.postgres.search.SearchVectorField(null=True)),
-            ],
-            options={
-                'indexes': [django.contrib.postgres.indexes.GinIndex(fields=['words'], name='run_words')],
-            },
+        migrations.AddConstraint(
+            model_name='draw',
+            constraint=models.UniqueConstraint(fields=('trace', 'purpose'), name='one_draw_each'),
+        ),
+        migrations.AddConstraint(
+            model_name='cause',
+            constraint=models.UniqueConstraint(fields=('project', 'key'), name='one_cause_per_key'),
+        ),
+        migrations.AddConstraint(
+            model_name='review',
+            constraint=models.UniqueConstraint(condition=models.Q(('replaced_at', None)), fields=('trace', 'reviewer'), name='one_current_review_each'),
+        ),
+        migrations.AddConstraint(
+            model_name='savedview',
+            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_view_per_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='skip',
+            constraint=models.UniqueConstraint(fields=('trace', 'user'), name='one_skip_each'),
+        ),
+        migrations.AddIndex(
+            model_name='rundetail',
+            index=django.contrib.postgres.indexes.GinIndex(fields=['words'], name='run_words'),
         ),
         migrations.AddIndex(
             model_name='trace',

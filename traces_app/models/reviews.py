@@ -1,4 +1,7 @@
-"""Reviews, and the causes that they name."""
+"""Reviews, the causes that they name, and who is working on which run.
+
+All of it hangs on traces and points at anchors, because each analysis replaces runs and steps.
+"""
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
@@ -9,30 +12,107 @@ from traces_app.models.projects import Project
 from traces_app.models.traces import Trace
 from traces_app.vocabulary import CauseGroup, Outcome, choices
 
-__all__ = ["Cause", "Review"]
+__all__ = ["Cause", "Draw", "Lease", "Purpose", "Review", "SavedView", "Skip"]
 
 
 class Cause(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="causes")
-    key = models.SlugField(max_length=64)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="causes", db_index=False)
+    key = models.SlugField(max_length=64, db_index=False)  # what scripts use; a rename keeps it
     name = models.CharField(max_length=100)
+    description = models.CharField(max_length=200, default="", blank=True)
     group = models.TextField(choices=choices(CauseGroup))
     archived = models.BooleanField(default=False)
+    # A merged cause stays, archived, so that its key still leads somewhere.
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
     class Meta:
+        ordering = ["id"]  # the order of making, so that a cause keeps its number key
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_cause_per_key")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Review(models.Model):
+    """One version of one reviewer's word on a run. Write it through `traces_app.reviews`."""
+
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="reviews")
-    reviewer = models.TextField()
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
-    origin_anchor = models.TextField(null=True)
+    reviewer = models.TextField()  # who it belongs to: a user's name, a key's, or a data set's
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+    origin_anchor = models.TextField(null=True)  # null: no one step is to blame
     cause = models.ForeignKey(Cause, models.RESTRICT, null=True, related_name="reviews")
     contributing_anchors = ArrayField(models.TextField(), default=list)
     note = models.TextField(default="", blank=True)
     outcome = models.TextField(choices=choices(Outcome), null=True)
-    overruled = models.JSONField(default=list)  # [{"kind", "anchor"}]
+    overruled = models.JSONField(default=list)  # [{"kind", "anchor"}]; no anchor for the whole run
+
+    suggestions = models.JSONField(default=list)  # as shown, best first: [{"anchor", "cause"}]
+    suggestion_taken = models.SmallIntegerField(null=True)  # 1 if the origin is the first of them
+    in_bulk = models.BooleanField(default=False)  # applied to many runs at once
     is_final = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     replaced_at = models.DateTimeField(null=True)  # null on a reviewer's current version
+
+    class Meta:
+        ordering = ["created_at", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["trace", "reviewer"],
+                condition=models.Q(replaced_at=None),
+                name="one_current_review_each",
+            )
+        ]
+
+    @property
+    def is_grade(self) -> bool:
+        """It gives the outcome and no more, so a failure still awaits its review."""
+        return not (self.origin_anchor or self.cause_id or self.note or self.overruled)
+
+
+class Purpose(models.TextChoices):
+    REVIEW = "review"  # of failed and suspect runs: where did it go wrong?
+    GRADE = "grade"  # of all runs: did it pass?
+
+
+class Draw(models.Model):
+    """A run was drawn at random. Only draws for grading say anything about the success rate."""
+
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="draws", db_index=False)
+    purpose = models.TextField(choices=Purpose.choices)
+    drawn_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trace", "purpose"], name="one_draw_each")]
+
+
+class Lease(models.Model):
+    """A queue handed this run to someone, and hands it to nobody else for a while."""
+
+    trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="lease")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    until = models.DateTimeField()
+
+
+class Skip(models.Model):
+    """Someone passed over this run. Their queues leave it out until they ask for it again."""
+
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="skips", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trace", "user"], name="one_skip_each")]
+
+
+class SavedView(models.Model):
+    """Filters of the run list, kept under a name for the whole team."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="views", db_index=False)
+    name = models.CharField(max_length=60)
+    query = models.TextField()  # a URL's query string
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_view_per_name")
+        ]

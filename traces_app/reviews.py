@@ -1,0 +1,244 @@
+"""Saving reviews, and working out what several of them say about one run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from traces_app.entries import traces_of_same_run
+from traces_app.models import Cause, Draw, Purpose, Review, Run, Step, Trace
+from traces_app.pending import lock_traces, mark_pending
+from traces_app.text import label, storable
+from traces_app.vocabulary import CauseGroup, FindingKind, Outcome
+
+# What a reviewer says, as opposed to how and when they came to say it.
+_CONTENT = ("origin_anchor", "cause_id", "contributing_anchors", "note", "outcome", "overruled")
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What a run's reviews change in its analysis. Steps are named by number."""
+
+    outcome: Outcome | None = None
+    wrong_choices: frozenset[int] = frozenset()
+    overruled: frozenset[tuple[FindingKind, int | None]] = frozenset()
+
+
+@transaction.atomic
+def save_review(
+    trace: Trace,
+    reviewer: str,
+    *,
+    user: AbstractBaseUser | None = None,
+    origin_anchor: str | None = None,
+    cause: Cause | None = None,
+    contributing_anchors: Iterable[str] = (),
+    note: str = "",
+    outcome: str | None = None,
+    overruled: Iterable[tuple[str, str | None]] = (),
+    suggestions: Sequence[tuple[str, str | None]] = (),
+    in_bulk: bool = False,
+    is_final: bool = False,
+    created_at: datetime | None = None,
+) -> Review:
+    """Make this the reviewer's current word on the trace's run, and keep what they said before.
+
+    `overruled` holds (finding kind, anchor) and `suggestions` (anchor, cause key). Nothing changes
+    if they already say the same, or have said something since `created_at`.
+    """
+    shown = [anchor for anchor, _ in suggestions]
+    review = Review(
+        trace=trace,
+        reviewer=label(reviewer),
+        user_id=user.pk if user else None,
+        origin_anchor=origin_anchor,
+        cause=cause,
+        contributing_anchors=sorted(set(contributing_anchors) - {origin_anchor}),
+        note=storable(note).replace("\r\n", "\n").strip(),
+        outcome=None if outcome == Outcome.UNKNOWN else outcome,
+        overruled=[{"kind": kind, "anchor": at} for kind, at in sorted(set(overruled), key=str)],
+        suggestions=[{"anchor": anchor, "cause": key} for anchor, key in suggestions],
+        suggestion_taken=shown.index(origin_anchor) + 1 if origin_anchor in shown else None,
+        in_bulk=in_bulk,
+        created_at=created_at or timezone.now(),
+    )
+    trace_pks = _lock_run(trace)
+    own = _current(trace_pks).filter(reviewer=review.reviewer)
+    earlier = own.last()
+    if earlier and (_says_the_same(earlier, review) or _is_outdated(created_at, earlier)):
+        return earlier
+    own.update(replaced_at=timezone.now())
+    if is_final:
+        _current(trace_pks).update(is_final=False)
+    review.is_final = is_final or bool(earlier and earlier.is_final)
+    review.save()
+    _publish(trace_pks)
+    return review
+
+
+@transaction.atomic
+def undo_review(review: Review) -> None:
+    """Take a version back. It stays in the history, and the one that it replaced counts again."""
+    trace_pks = _lock_run(review.trace)
+    review.refresh_from_db()
+    if review.replaced_at:
+        return
+    versions = Review.objects.filter(trace__in=trace_pks, reviewer=review.reviewer)
+    versions.filter(pk=review.pk).update(replaced_at=timezone.now())
+    # One that was itself taken back ended before this version was made.
+    replaced = versions.filter(pk__lt=review.pk, replaced_at__gte=review.created_at).last()
+    if replaced:
+        versions.filter(pk=replaced.pk).update(replaced_at=None, is_final=review.is_final)
+    _publish(trace_pks)
+
+
+@transaction.atomic
+def set_final(review: Review, *, is_final: bool = True) -> None:
+    """Make this the review that counts for its run, or leave that to the rule again."""
+    trace_pks = _lock_run(review.trace)
+    if is_final:
+        _current(trace_pks).update(is_final=False)
+    _current(trace_pks).filter(pk=review.pk).update(is_final=is_final)
+    _publish(trace_pks)
+
+
+def current_reviews(trace_pks: Iterable[int]) -> dict[int, list[Review]]:
+    """Each reviewer's current version, oldest first, by trace. Traces with none are left out."""
+    found = defaultdict(list)
+    for review in _current(trace_pks).select_related("cause"):
+        found[review.trace_id].append(review)
+    return dict(found)
+
+
+def reviews_of_runs(run_pks: Iterable[int]) -> dict[int, list[Review]]:
+    """As `current_reviews`, but by run, from whichever of its traces they hang on."""
+    current = Review.objects.filter(trace__run__in=list(run_pks), replaced_at=None)
+    found = defaultdict(list)
+    for review in current.select_related("cause").annotate(run_pk=F("trace__run")):
+        found[review.run_pk].append(review)
+    return {run_pk: one_each(reviews) for run_pk, reviews in found.items()}
+
+
+def one_each(reviews: Iterable[Review]) -> list[Review]:
+    """Each reviewer's latest. Someone has two where a late turn joined runs that they reviewed."""
+    oldest_first = sorted(reviews, key=lambda review: review.created_at)
+    return list({review.reviewer: review for review in oldest_first}.values())
+
+
+def deciding_review(reviews: Iterable[Review]) -> Review | None:
+    """The one review that counts for a run. A bare grade is none.
+
+    It is the final one. Failing that: one made on the run itself before one applied in bulk, then
+    the cause that most reviewers name, then the origin that most name, then the latest.
+    """
+    return next((review for review in _ranked(reviews) if not review.is_grade), None)
+
+
+def corrections(reviews: Iterable[Review], step_of: Mapping[str, int]) -> Corrections:
+    """What the analysis takes from a run's reviews, given the step number of every anchor."""
+    ranked = _ranked(reviews)
+    outcome = next((Outcome(review.outcome) for review in ranked if review.outcome), None)
+    deciding = deciding_review(ranked)
+    if deciding is None:
+        return Corrections(outcome)
+    origin = step_of.get(deciding.origin_anchor or "")
+    chose_wrongly = deciding.cause and deciding.cause.group == CauseGroup.ACTION_SELECTION
+    overruled = (
+        (FindingKind(finding["kind"]), step_of.get(finding["anchor"]))
+        for review in ([deciding] if deciding.is_final else ranked)
+        for finding in review.overruled
+        if finding["anchor"] is None or finding["anchor"] in step_of
+    )
+    wrong_choices = [origin] if origin and chose_wrongly else []
+    return Corrections(outcome, frozenset(wrong_choices), frozenset(overruled))
+
+
+def steps_of_anchors(wanted: Mapping[int, Collection[str]]) -> dict[tuple[int, str], int]:
+    """The step number of each (run, anchor), for the anchors wanted of each run that have one."""
+    anchors = {anchor for of_run in wanted.values() for anchor in of_run}
+    if not anchors:
+        return {}
+    steps = Step.objects.filter(run__in=list(wanted), anchors__overlap=list(anchors))
+    numbers = {}
+    for run_pk, number, of_step in steps.values_list("run", "number", "anchors").reverse():
+        numbers.update({(run_pk, anchor): number for anchor in of_step})
+    return numbers
+
+
+def summarise_reviews(run_pks: Iterable[int]) -> None:
+    """Fill in the review columns of runs that were just written, with their steps and traces."""
+    run_pks = list(run_pks)
+    reviewed = Review.objects.filter(trace__run__in=run_pks).order_by()
+    drawn = Draw.objects.filter(trace__run__in=run_pks)
+    column = "trace__run"
+    touched = reviewed.values_list(column, flat=True).union(drawn.values_list(column, flat=True))
+    if touched_pks := list(touched):
+        _summarise(touched_pks)
+
+
+def drawn_for(runs: QuerySet[Run], purpose: Purpose) -> QuerySet[Run]:
+    """Those of the runs that were drawn at random for this purpose."""
+    return runs.filter(pk__in=Draw.objects.filter(purpose=purpose).values("trace__run"))
+
+
+def _summarise(run_pks: list[int]) -> None:
+    deciding = {pk: deciding_review(each) for pk, each in reviews_of_runs(run_pks).items()}
+    origins = {pk: each.origin_anchor for pk, each in deciding.items() if each}
+    numbers = steps_of_anchors({pk: [anchor] for pk, anchor in origins.items() if anchor})
+    drawn = set(Draw.objects.filter(trace__run__in=run_pks).values_list("trace__run", flat=True))
+    runs = [
+        Run(
+            pk=pk,
+            sampled=pk in drawn,
+            reviewed=(review := deciding.get(pk)) is not None,
+            cause_id=review.cause_id if review else None,
+            origin_step=numbers.get((pk, origins.get(pk) or "")),
+        )
+        for pk in run_pks
+    ]
+    Run.objects.bulk_update(runs, ["reviewed", "sampled", "cause", "origin_step"], batch_size=200)
+
+
+def _ranked(reviews: Iterable[Review]) -> list[Review]:
+    reviews = one_each(reviews)
+    causes = Counter(review.cause_id for review in reviews if review.cause_id)
+    origins = Counter(review.origin_anchor for review in reviews if review.origin_anchor)
+
+    def weight(review: Review) -> tuple[Any, ...]:
+        votes = causes[review.cause_id or 0], origins[review.origin_anchor or ""]
+        return review.is_final, not review.in_bulk, votes, review.created_at
+
+    return sorted(reviews, key=weight, reverse=True)
+
+
+def _says_the_same(earlier: Review, review: Review) -> bool:
+    confirms_bulk = earlier.in_bulk and not review.in_bulk
+    same = all(getattr(earlier, name) == getattr(review, name) for name in _CONTENT)
+    return same and not confirms_bulk
+
+
+def _is_outdated(created_at: datetime | None, current: Review) -> bool:
+    return created_at is not None and created_at < current.created_at
+
+
+def _current(trace_pks: Iterable[int]) -> QuerySet[Review]:
+    return Review.objects.filter(trace__in=list(trace_pks), replaced_at=None)
+
+
+def _lock_run(trace: Trace) -> list[int]:
+    trace.refresh_from_db(fields=["run"])
+    return lock_traces(traces_of_same_run(trace).values_list("pk", flat=True))
+
+
+def _publish(trace_pks: list[int]) -> None:
+    """Show the change in lists at once, and have the analysis carry it into the metrics."""
+    summarise_reviews(
+        Trace.objects.filter(pk__in=trace_pks).exclude(run=None).values_list("run", flat=True)
+    )
+    mark_pending(trace_pks)
