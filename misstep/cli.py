@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from rich.console import Console
@@ -19,6 +19,9 @@ from rich.text import Text
 from misstep import commands
 from misstep.data_directory import DataDirectory
 from misstep.errors import SetupError
+
+if TYPE_CHECKING:
+    from traces_app import models
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -67,6 +70,31 @@ def open_store(data_dir: Path | None) -> Iterator[None]:
     with plain_errors(), running_database(DataDirectory.at(data_dir)):
         bring_up_to_date()
         yield
+
+
+def existing_project(name: str) -> "models.Project":
+    """For a command that reads. Call it inside `open_store`."""
+    from traces_app import models
+
+    projects = {project.name: project for project in models.Project.objects.all()}
+    if name in projects:
+        return projects[name]
+    names = ", ".join(projects)
+    hint = f"Name one with --project: {names}." if names else "There are no projects yet."
+    fail(f"There is no project {name!r}. {hint}")
+
+
+def project_created_if_missing(name: str) -> "models.Project":
+    """For a command that writes. Call it inside `open_store`."""
+    from django.core.exceptions import ValidationError
+
+    from traces_app import models
+
+    try:
+        models.validate_project_name(name)
+    except ValidationError as error:
+        fail(f"{name!r} will not do. {error.messages[0]}", status=2)
+    return models.Project.objects.get_or_create(name=name)[0]
 
 
 def _print_version(asked: bool) -> None:
