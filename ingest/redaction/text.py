@@ -1,0 +1,102 @@
+"""Replaces the secrets in one text with markers, and keeps JSON valid while doing so."""
+
+import hmac
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from ingest.redaction.patterns import hint_for, own_rule
+from ingest.redaction.secrets import COMMON_SECRETS, HINT, compile_linear, secret_in_field
+
+MARKER = re.compile(r"(\[redacted:[0-9a-f]{8}\])")
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_JSON_VALUE = re.compile(
+    rf"(?:(?P<key>{_STRING})(?P<colon>\s*+:\s*+)|)(?P<value>{_STRING}|-?\d[\d.eE+-]*+)"
+)
+_STARTS_AS_JSON = re.compile(r'\s*+[\[{"]')
+_MAX_JSON_LAYERS = 8  # JSON within a JSON string, within a JSON string, and so on
+
+
+class TextRedactor:
+    def __init__(self, key: bytes, *, secrets: bool = True, patterns: Sequence[str] = ()) -> None:
+        self._key = key
+        self._secrets = secrets
+        self._own_rules = [own_rule(pattern) for pattern in patterns]
+        self._rules = [*(COMMON_SECRETS if secrets else ()), *self._own_rules]
+        hints = ([HINT] if secrets else []) + [hint_for(pattern) for pattern in patterns]
+        self._hints = [compile_linear(hint) for hint in hints]
+
+    def might_change(self, data: str | bytes) -> bool:
+        """One quick pass over a text, or over serialised protobuf. It errs towards yes."""
+        return any(hint.search(data) for hint in self._hints)
+
+    def redact(self, text: str, field: str = "", layers: int = 0) -> str:
+        """`field` is the name of the attribute or JSON key that holds the text."""
+        looks_like_json = _STARTS_AS_JSON.match(text)
+        if self._secrets and not looks_like_json:
+            place = secret_in_field(field, text)
+            if place and not MARKER.search(text):
+                return self._marked(text, [place])
+        if not self.might_change(text):
+            return text
+        if looks_like_json and layers < _MAX_JSON_LAYERS and _is_json(text):
+            return _JSON_VALUE.sub(lambda member: self._redact_member(member, layers + 1), text)
+        parts = MARKER.split(text)  # markers at the odd places, and they stay as they are
+        parts[::2] = [self._redact_plain(part) for part in parts[::2]]
+        return "".join(parts)
+
+    def _redact_plain(self, text: str) -> str:
+        return self._marked(text, (place for rule in self._rules for place in rule.find(text)))
+
+    def _redact_member(self, member: re.Match[str], layers: int) -> str:
+        """A JSON string or number, with the key before it if there is one."""
+        if member["key"] is None:
+            return self._redact_literal(member["value"], "", layers)
+        key = self._redact_literal(member["key"], "", layers)
+        value = self._redact_literal(member["value"], _read(member["key"]), layers)
+        if value == member["value"] and self._is_picked_by_key(member):
+            value = f'"{self._marker(_read(value))}"'
+        return key + member["colon"] + value
+
+    def _redact_literal(self, literal: str, field: str, layers: int) -> str:
+        text = _read(literal)
+        redacted = self.redact(text, field if literal[0] == '"' else "", layers)
+        return literal if redacted == text else json.dumps(redacted, ensure_ascii=False)
+
+    def _is_picked_by_key(self, member: re.Match[str]) -> bool:
+        """Whether a project's pattern reaches from the key into the value, as `"pin": \\d+` does."""
+        value_start = member.start("value") - member.start()
+        return not MARKER.search(member["value"]) and any(
+            match.start() < value_start < match.end()
+            for rule in self._own_rules
+            for match in rule.pattern.finditer(member[0])
+        )
+
+    def _marked(self, text: str, places: Iterable[tuple[int, int]]) -> str:
+        parts, done = [], 0
+        for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
+            if end > done:
+                start = max(start, done)
+                parts += text[done:start], self._marker(text[start:end])
+                done = end
+        return "".join(parts) + text[done:]
+
+    def _marker(self, secret: str) -> str:
+        return f"[redacted:{hmac.digest(self._key, secret.encode(), 'sha256')[:4].hex()}]"
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, strict=False, parse_int=str)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _read(literal: str) -> str:
+    if literal[0] != '"':
+        return literal
+    if "\\" not in literal:
+        return literal[1:-1]
+    return json.loads(literal, strict=False).encode(errors="replace").decode()  # half emoji
