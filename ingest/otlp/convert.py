@@ -10,16 +10,16 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from ingest.otlp.messages import (
     EVALUATION_EVENT,
-    NO_SPAN_ID,
     LogsRequest,
     TracesRequest,
     event_name,
+    has_remote_parent,
+    is_root,
     span_fault,
 )
 from ingest.spans import Attributes, Event, Span
 
 _ERROR = trace_pb2.Status.STATUS_CODE_ERROR
-_REMOTE_PARENT = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _RESPONSE_ID = "gen_ai.response.id"
 
 
@@ -73,11 +73,11 @@ def plain_value(value: AnyValue) -> Any:
 
 
 def _span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
-    parent_id, status, events = span.parent_span_id, span.status, span.events
+    status, events = span.status, span.events
     return Span(
         trace_id=span.trace_id.hex(),
         span_id=span.span_id.hex(),
-        parent_id=parent_id.hex() if parent_id and parent_id != NO_SPAN_ID else None,
+        parent_id=None if is_root(span) else span.parent_span_id.hex(),
         name=span.name,
         start_ns=span.start_time_unix_nano,
         end_ns=span.end_time_unix_nano,
@@ -88,7 +88,7 @@ def _span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
         status_message=status.message,
         events=[_event(event) for event in events] if events else [],
         dropped_attributes=span.dropped_attributes_count,
-        has_remote_parent=bool(span.flags & _REMOTE_PARENT),
+        has_remote_parent=has_remote_parent(span),
     )
 
 

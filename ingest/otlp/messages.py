@@ -6,7 +6,7 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from opentelemetry.proto.trace.v1.trace_pb2 import SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK, Span
 
 TracesRequest = trace_service_pb2.ExportTraceServiceRequest
 LogsRequest = logs_service_pb2.ExportLogsServiceRequest
@@ -46,6 +46,14 @@ def is_trace_id(value: bytes) -> bool:
 
 def is_span_id(value: bytes) -> bool:
     return len(value) == 8 and value != NO_SPAN_ID
+
+
+def is_root(span: Span) -> bool:
+    return span.parent_span_id in (b"", NO_SPAN_ID)
+
+
+def has_remote_parent(span: Span) -> bool:
+    return bool(span.flags & SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK)
 
 
 def span_fault(span: Span) -> str | None:

@@ -65,7 +65,7 @@ class TextRedactor:
         return literal if redacted == text else json.dumps(redacted, ensure_ascii=False)
 
     def _is_picked_by_key(self, member: re.Match[str]) -> bool:
-        """Whether a project's pattern reaches from the key into the value, as `"pin": \\d+` does."""
+        """Whether a project's pattern reaches from key to value, as `"pin": [0-9]+` does."""
         value_start = member.start("value") - member.start()
         return not MARKER.search(member["value"]) and any(
             match.start() < value_start < match.end()

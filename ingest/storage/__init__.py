@@ -1,0 +1,7 @@
+"""The one way that spans and log records go into the database, and come back out."""
+
+from ingest.storage.reading import StoredTrace, load_requests, load_spans
+from ingest.storage.sorting import Receipt
+from ingest.storage.writing import store_logs, store_traces
+
+__all__ = ["Receipt", "StoredTrace", "load_requests", "load_spans", "store_logs", "store_traces"]

@@ -1,0 +1,211 @@
+"""Stores a request in two round trips: one asks what is new, and one writes and commits it.
+
+Nothing is locked in between, so redaction and compression hold up nobody. If another sender
+stores the same span meanwhile, the write fails as a whole on the span's key and is made again.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db import IntegrityError, connection, transaction
+from psycopg.errors import UniqueViolation
+
+from ingest.otlp.compression import zstd
+from ingest.otlp.messages import LogsRequest, TracesRequest, has_remote_parent, is_root
+from ingest.redaction.redactor import Redactor, redactor_for
+from ingest.storage import sorting, sql, tallies
+from ingest.storage.sorting import ByTrace, Item, Receipt
+from ingest.storage.tallies import Kind
+from ingest.storage.waking import wake_soon
+from traces_app.models import Blob, PendingMerge, Project, SpanKey, Trace
+
+SLIVERS_WORTH_MERGING = 3
+_ATTEMPTS = 20
+
+_STORED_KEYS = f"""
+    SELECT trace.trace_id, trace.id, ARRAY(
+        SELECT key FROM {SpanKey._meta.db_table}
+        WHERE trace_id = trace.id AND key = ANY((%(keys)b::bigint[])[sent.first:sent.last])
+    )
+    FROM unnest(%(trace_ids)b::text[], %(firsts)b::int[], %(lasts)b::int[])
+        AS sent (trace_id, first, last),
+    LATERAL (
+        SELECT id, trace_id FROM {Trace._meta.db_table}
+        WHERE project_id = %(project)b AND trace_id = sent.trace_id LIMIT 1
+    ) AS trace
+"""
+
+# A trace is due once it has spans: now if it is complete, else within the quiet time.
+_WRITE = f"""
+    WITH sent AS (
+        SELECT * FROM unnest(
+            %(trace_ids)b::text[], %(firsts)b::int[], %(lasts)b::int[], %(spans)b::int[],
+            %(complete)b::bool[], %(delays)b::int[], %(sizes)b::int[], %(blobs)b::bytea[]
+        ) AS sent (trace_id, first, last, spans, complete, delay, size, data)
+    ), traces AS (
+        INSERT INTO {Trace._meta.db_table} AS trace
+            (project_id, trace_id, span_count, complete, revision, due_at)
+        SELECT %(project)b, trace_id, spans, complete, 1, now() + delay * interval '1 second'
+        FROM sent ORDER BY trace_id COLLATE "C"
+        ON CONFLICT (project_id, trace_id) DO UPDATE SET
+            span_count = trace.span_count + excluded.span_count,
+            complete = trace.complete OR excluded.complete,
+            revision = trace.revision + 1,
+            last_received_at = excluded.last_received_at,
+            can_wait = false,
+            due_at = least(trace.due_at, CASE
+                WHEN trace.complete THEN now()
+                WHEN excluded.span_count > 0 THEN excluded.due_at
+                WHEN trace.span_count > 0 THEN now() + %(quiet)b::int * interval '1 second'
+            END)
+        RETURNING id, trace_id, revision, due_at <= now() AS is_due
+    ), keys AS (
+        INSERT INTO {SpanKey._meta.db_table} (trace_id, key)
+        SELECT id, unnest((%(keys)b::bigint[])[first:last]) FROM traces JOIN sent USING (trace_id)
+    ), blobs AS (
+        INSERT INTO {Blob._meta.db_table} (trace_id, holds_logs, size, data)
+        SELECT id, spans = 0, size, data FROM traces JOIN sent USING (trace_id)
+    ), merges AS (
+        INSERT INTO {PendingMerge._meta.db_table} (trace_id)
+        SELECT id FROM traces WHERE revision >= {SLIVERS_WORTH_MERGING} ON CONFLICT DO NOTHING
+    ), counts AS ({tallies.ADD_COUNTS})
+    SELECT trace_id, id, is_due FROM traces
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Sliver:
+    """What one request adds to one trace."""
+
+    data: bytes
+    size: int
+    spans: int = 0
+    complete: bool = False
+    delay: int | None = None  # seconds until it should be analysed
+
+
+def store_traces(project: Project, request: TracesRequest, *, from_file: bool = False) -> Receipt:
+    """Redact and store the spans that are new. A file's traces are complete even with no root."""
+    receipt, redactor = Receipt(), _redactor(project)
+
+    def pack(items: Iterable[Item]) -> _Sliver:
+        spans = [span for _, _, span in items]
+        complete = from_file or any(map(is_root, spans))
+        # A remote parent may be exported elsewhere, so it is not waited for.
+        delay = 0 if complete or any(map(has_remote_parent, spans)) else settings.QUIET_SECONDS
+        encoded = redactor.encode(sorting.request_of_spans(items))
+        return _Sliver(zstd.compress(encoded), len(encoded), len(spans), complete, delay)
+
+    traces = sorting.sort_spans(request, receipt, settings.MAX_ATTRIBUTE_DEPTH)
+    return _store(project, traces, receipt, pack, _span_counts, wake=not from_file)
+
+
+def store_logs(project: Project, request: LogsRequest, *, from_file: bool = False) -> Receipt:
+    """Redact and store the GenAI events that are new, whether or not their spans have come."""
+    receipt, redactor = Receipt(), _redactor(project)
+
+    def pack(items: Iterable[Item]) -> _Sliver:
+        encoded = redactor.encode(sorting.request_of_logs(items))
+        return _Sliver(zstd.compress(encoded), len(encoded))
+
+    secret = project.redaction_key.encode()
+    traces = sorting.sort_logs(request, receipt, settings.MAX_ATTRIBUTE_DEPTH, secret)
+    return _store(project, traces, receipt, pack, _log_counts, wake=not from_file)
+
+
+def _store(
+    project: Project,
+    traces: ByTrace,
+    receipt: Receipt,
+    pack: Callable[[Iterable[Item]], _Sliver],
+    counts: Callable[[Receipt], tallies.Counts],
+    *,
+    wake: bool,
+) -> Receipt:
+    attempts_left = _ATTEMPTS
+    while True:
+        traces = _without_stored(project, traces, receipt)
+        receipt.stored = sum(map(len, traces.values()))
+        if not traces:
+            tallies.add(project, counts(receipt))
+            return receipt
+        slivers = [pack(items.values()) for items in traces.values()]
+        try:
+            written = _write(traces, slivers, tallies.values_for(project, counts(receipt)))
+            break
+        except IntegrityError as error:
+            attempts_left -= 1
+            if not (attempts_left and isinstance(error.__cause__, UniqueViolation)):
+                raise
+    receipt.trace_pks |= {trace_id: pk for trace_id, pk, _ in written}
+    if wake and any(is_due for _, _, is_due in written):
+        transaction.on_commit(wake_soon, robust=True)
+    return receipt
+
+
+def _without_stored(project: Project, traces: ByTrace, receipt: Receipt) -> ByTrace:
+    if traces:
+        for trace_id, pk, keys in sql.run(_STORED_KEYS, {"project": project.pk, **_keys(traces)}):
+            receipt.trace_pks[trace_id] = pk
+            receipt.duplicates += len(keys)
+            for key in keys:
+                del traces[trace_id][key]
+    return {trace_id: items for trace_id, items in traces.items() if items}
+
+
+def _write(traces: ByTrace, slivers: list[_Sliver], counts: dict[str, Any]) -> list[Any]:
+    values = {
+        **counts,
+        **_keys(traces),
+        "spans": [sliver.spans for sliver in slivers],
+        "complete": [sliver.complete for sliver in slivers],
+        "delays": [sliver.delay for sliver in slivers],
+        "sizes": [sliver.size for sliver in slivers],
+        "blobs": [sliver.data for sliver in slivers],
+        "quiet": settings.QUIET_SECONDS,
+    }
+    # One statement commits by itself. Inside a caller's transaction it needs a savepoint.
+    with transaction.atomic() if connection.in_atomic_block else nullcontext():
+        return sql.run(_WRITE, values)
+
+
+def _keys(traces: ByTrace) -> dict[str, Any]:
+    """All keys in one array, and where each trace's part of it begins and ends."""
+    keys: list[int] = []
+    firsts, lasts = [], []
+    for items in traces.values():
+        firsts.append(len(keys) + 1)
+        keys += items
+        lasts.append(len(keys))
+    return {"trace_ids": list(traces), "keys": keys, "firsts": firsts, "lasts": lasts}
+
+
+def _redactor(project: Project) -> Redactor:
+    mapped = project.settings_json.get("attribute_names", {}).values()
+    return redactor_for(
+        key=project.redaction_key,
+        secrets=project.redact_secrets,
+        patterns=tuple(project.redaction_patterns),
+        keep_content=project.keep_content,
+        kept_attributes=frozenset(mapped),
+    )
+
+
+def _span_counts(receipt: Receipt) -> tallies.Counts:
+    return {
+        Kind.SPANS_TAKEN: (receipt.stored, ""),
+        Kind.SPANS_DUPLICATE: (receipt.duplicates, ""),
+        Kind.SPANS_REFUSED: (receipt.refused, receipt.reason),
+    }
+
+
+def _log_counts(receipt: Receipt) -> tallies.Counts:
+    return {
+        Kind.LOG_RECORDS_TAKEN: (receipt.stored, ""),
+        Kind.LOG_RECORDS_DUPLICATE: (receipt.duplicates, ""),
+        Kind.LOG_RECORDS_DROPPED: (receipt.dropped, ""),
+        Kind.LOG_RECORDS_REFUSED: (receipt.refused, receipt.reason),
+    }
