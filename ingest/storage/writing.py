@@ -7,6 +7,7 @@ stores the same span meanwhile, the write fails as a whole on the span's key and
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -43,12 +44,15 @@ _WRITE = f"""
     WITH sent AS (
         SELECT * FROM unnest(
             %(trace_ids)b::text[], %(firsts)b::int[], %(lasts)b::int[], %(spans)b::int[],
-            %(complete)b::bool[], %(delays)b::int[], %(sizes)b::int[], %(blobs)b::bytea[]
-        ) AS sent (trace_id, first, last, spans, complete, delay, size, data)
+            %(complete)b::bool[], %(sizes)b::int[], %(blobs)b::bytea[]
+        ) AS sent (trace_id, first, last, spans, complete, size, data)
     ), traces AS (
         INSERT INTO {Trace._meta.db_table} AS trace
             (project_id, trace_id, span_count, complete, revision, due_at)
-        SELECT %(project)b, trace_id, spans, complete, 1, now() + delay * interval '1 second'
+        SELECT %(project)b, trace_id, spans, complete, 1, CASE
+            WHEN complete THEN now()
+            WHEN spans > 0 THEN now() + %(quiet)b
+        END
         FROM sent ORDER BY trace_id COLLATE "C"
         ON CONFLICT (project_id, trace_id) DO UPDATE SET
             span_count = trace.span_count + excluded.span_count,
@@ -59,7 +63,7 @@ _WRITE = f"""
             due_at = least(trace.due_at, CASE
                 WHEN trace.complete THEN now()
                 WHEN excluded.span_count > 0 THEN excluded.due_at
-                WHEN trace.span_count > 0 THEN now() + %(quiet)b::int * interval '1 second'
+                WHEN trace.span_count > 0 THEN now() + %(quiet)b
             END)
         RETURNING id, trace_id, revision, due_at <= now() AS is_due
     ), keys AS (
@@ -84,7 +88,6 @@ class _Sliver:
     size: int
     spans: int = 0
     complete: bool = False
-    delay: int | None = None  # seconds until it should be analysed
 
 
 def store_traces(project: Project, request: TracesRequest, *, from_file: bool = False) -> Receipt:
@@ -93,11 +96,10 @@ def store_traces(project: Project, request: TracesRequest, *, from_file: bool = 
 
     def pack(items: Iterable[Item]) -> _Sliver:
         spans = [span for _, _, span in items]
-        complete = from_file or any(map(is_root, spans))
         # A remote parent may be exported elsewhere, so it is not waited for.
-        delay = 0 if complete or any(map(has_remote_parent, spans)) else settings.QUIET_SECONDS
+        complete = from_file or any(map(is_root, spans)) or any(map(has_remote_parent, spans))
         encoded = redactor.encode(sorting.request_of_spans(items))
-        return _Sliver(zstd.compress(encoded), len(encoded), len(spans), complete, delay)
+        return _Sliver(zstd.compress(encoded), len(encoded), len(spans), complete)
 
     traces = sorting.sort_spans(request, receipt, settings.MAX_ATTRIBUTE_DEPTH)
     return _store(project, traces, receipt, pack, _span_counts, wake=not from_file)
@@ -162,10 +164,9 @@ def _write(traces: ByTrace, slivers: list[_Sliver], counts: dict[str, Any]) -> l
         **_keys(traces),
         "spans": [sliver.spans for sliver in slivers],
         "complete": [sliver.complete for sliver in slivers],
-        "delays": [sliver.delay for sliver in slivers],
         "sizes": [sliver.size for sliver in slivers],
         "blobs": [sliver.data for sliver in slivers],
-        "quiet": settings.QUIET_SECONDS,
+        "quiet": timedelta(seconds=settings.QUIET_SECONDS),
     }
     # One statement commits by itself. Inside a caller's transaction it needs a savepoint.
     with transaction.atomic() if connection.in_atomic_block else nullcontext():

@@ -133,6 +133,62 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='SpanKey',
+            fields=[
+                ('pk', models.CompositePrimaryKey('trace_id', 'key', blank=True, editable=False, primary_key=True, serialize=False)),
+                ('trace_id', models.BigIntegerField()),
+                ('key', models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Step',
+            fields=[
+                ('pk', models.CompositePrimaryKey('run', 'number', blank=True, editable=False, primary_key=True, serialize=False)),
+                ('number', models.IntegerField()),
+                ('kind', models.TextField(choices=[('user', 'User'), ('tool', 'Tool'), ('handoff', 'Handoff'), ('message', 'Message'), ('final', 'Final')])),
+                ('status', models.TextField(choices=[('ok', 'Ok'), ('error', 'Error'), ('empty', 'Empty'), ('unknown', 'Unknown')], default='ok')),
+                ('tool', models.TextField(null=True)),
+                ('role', models.TextField(choices=[('read', 'Read'), ('write', 'Write'), ('escalate', 'Escalate')], null=True)),
+                ('failure', models.TextField(choices=[('malformed_call', 'Malformed call'), ('timeout', 'Timeout'), ('rate_limit', 'Rate limit'), ('unavailable', 'Unavailable'), ('exception', 'Exception'), ('error_payload', 'Error payload'), ('malformed_result', 'Malformed result'), ('empty_result', 'Empty result')], null=True)),
+                ('choice', models.TextField(choices=[('right', 'Right'), ('wrong', 'Wrong')], null=True)),
+                ('arguments_match', models.BooleanField(null=True)),
+                ('taken_for', models.TextField(null=True)),
+                ('response', models.TextField(choices=[('retry', 'Retry'), ('reconsider', 'Reconsider'), ('escalate', 'Escalate'), ('ignore', 'Ignore')], null=True)),
+                ('recovered', models.BooleanField(null=True)),
+                ('loop_start', models.IntegerField(null=True)),
+                ('call_key', models.BigIntegerField(default=0)),
+                ('agent', models.TextField(null=True)),
+                ('target_agent', models.TextField(null=True)),
+                ('depth', models.IntegerField(default=0)),
+                ('turn', models.IntegerField(null=True)),
+                ('intervention', models.BooleanField(default=False)),
+                ('paused', models.BooleanField(default=False)),
+                ('incomplete', models.BooleanField(default=False)),
+                ('duration_ms', models.FloatField(null=True)),
+                ('source_index', models.IntegerField(null=True)),
+                ('anchors', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None)),
+                ('choice_reason', models.TextField(null=True)),
+                ('error', models.TextField(null=True)),
+                ('arguments', models.TextField(null=True)),
+                ('result', models.TextField(null=True)),
+                ('text', models.TextField(null=True)),
+            ],
+            options={
+                'ordering': ['run_id', 'number'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Tally',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('slot', models.SmallIntegerField()),
+                ('count', models.BigIntegerField()),
+                ('last_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('kind', models.TextField()),
+                ('reason', models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name='Cause',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -152,6 +208,12 @@ class Migration(migrations.Migration):
             fields=[
                 ('trace', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='lease', serialize=False, to='traces_app.trace')),
                 ('until', models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='PendingMerge',
+            fields=[
+                ('trace', models.OneToOneField(db_constraint=False, on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='traces_app.trace')),
             ],
         ),
         migrations.CreateModel(
@@ -232,9 +294,10 @@ class Migration(migrations.Migration):
             name='Blob',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('size', models.IntegerField()),
                 ('holds_logs', models.BooleanField(default=False)),
                 ('data', models.BinaryField()),
-                ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='blobs', to='traces_app.trace')),
+                ('trace', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.CASCADE, related_name='blobs', to='traces_app.trace')),
             ],
         ),
         migrations.AddField(
@@ -287,6 +350,11 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL),
         ),
         migrations.AddField(
+            model_name='tally',
+            name='project',
+            field=models.ForeignKey(db_constraint=False, db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='traces_app.project'),
+        ),
+        migrations.AddField(
             model_name='lease',
             name='user',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL),
@@ -313,6 +381,11 @@ class Migration(migrations.Migration):
             model_name='trace',
             name='run',
             field=models.ForeignKey(db_constraint=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='traces', to='traces_app.run'),
+        ),
+        migrations.AddField(
+            model_name='step',
+            name='run',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='traces_app.run'),
         ),
         migrations.AddField(
             model_name='run',
@@ -349,6 +422,10 @@ class Migration(migrations.Migration):
             model_name='skip',
             constraint=models.UniqueConstraint(fields=('trace', 'user'), name='one_skip_each'),
         ),
+        migrations.AddConstraint(
+            model_name='tally',
+            constraint=models.UniqueConstraint(fields=('project', 'kind', 'slot'), name='one_tally_per_slot', nulls_distinct=False),
+        ),
         migrations.AddIndex(
             model_name='rundetail',
             index=django.contrib.postgres.indexes.GinIndex(fields=['words'], name='run_words'),
@@ -372,51 +449,5 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(fields=['project', 'task_type', 'task_id'], name='run_task'),
-        ),
-        migrations.CreateModel(
-            name='SpanKey',
-            fields=[
-                ('pk', models.CompositePrimaryKey('trace', 'key', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('key', models.BigIntegerField()),
-                ('trace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='traces_app.trace')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Step',
-            fields=[
-                ('pk', models.CompositePrimaryKey('run', 'number', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('number', models.IntegerField()),
-                ('kind', models.TextField(choices=[('user', 'User'), ('tool', 'Tool'), ('handoff', 'Handoff'), ('message', 'Message'), ('final', 'Final')])),
-                ('status', models.TextField(choices=[('ok', 'Ok'), ('error', 'Error'), ('empty', 'Empty'), ('unknown', 'Unknown')], default='ok')),
-                ('tool', models.TextField(null=True)),
-                ('role', models.TextField(choices=[('read', 'Read'), ('write', 'Write'), ('escalate', 'Escalate')], null=True)),
-                ('failure', models.TextField(choices=[('malformed_call', 'Malformed call'), ('timeout', 'Timeout'), ('rate_limit', 'Rate limit'), ('unavailable', 'Unavailable'), ('exception', 'Exception'), ('error_payload', 'Error payload'), ('malformed_result', 'Malformed result'), ('empty_result', 'Empty result')], null=True)),
-                ('choice', models.TextField(choices=[('right', 'Right'), ('wrong', 'Wrong')], null=True)),
-                ('arguments_match', models.BooleanField(null=True)),
-                ('taken_for', models.TextField(null=True)),
-                ('response', models.TextField(choices=[('retry', 'Retry'), ('reconsider', 'Reconsider'), ('escalate', 'Escalate'), ('ignore', 'Ignore')], null=True)),
-                ('recovered', models.BooleanField(null=True)),
-                ('loop_start', models.IntegerField(null=True)),
-                ('call_key', models.BigIntegerField(default=0)),
-                ('agent', models.TextField(null=True)),
-                ('target_agent', models.TextField(null=True)),
-                ('depth', models.IntegerField(default=0)),
-                ('turn', models.IntegerField(null=True)),
-                ('intervention', models.BooleanField(default=False)),
-                ('paused', models.BooleanField(default=False)),
-                ('incomplete', models.BooleanField(default=False)),
-                ('duration_ms', models.FloatField(null=True)),
-                ('source_index', models.IntegerField(null=True)),
-                ('anchors', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None)),
-                ('choice_reason', models.TextField(null=True)),
-                ('error', models.TextField(null=True)),
-                ('arguments', models.TextField(null=True)),
-                ('result', models.TextField(null=True)),
-                ('text', models.TextField(null=True)),
-                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='traces_app.run')),
-            ],
-            options={
-                'ordering': ['run_id', 'number'],
-            },
         ),
     ]

@@ -66,7 +66,7 @@ def test_only_new_spans_are_stored_counted_and_raise_the_revision(project):
         pytest.param([traces(span(2)), traces(span(1))], 0, True, id="the root"),
         pytest.param([traces(span(1)), traces(span(2))], 0, True, id="a late child"),
         pytest.param([traces(span(2, parent=0))], 0, True, id="a parent id of zeros is none"),
-        pytest.param([traces(span(2, flags=0x300))], 0, False, id="a remote parent"),
+        pytest.param([traces(span(2, flags=0x300))], 0, True, id="a remote parent"),
         pytest.param([logs(record())], None, False, id="log records alone are not pending"),
         pytest.param([logs(record()), logs(record(time=2))], None, False, id="nor are more"),
         pytest.param([logs(record()), traces(span(1))], 0, True, id="until their spans come"),
