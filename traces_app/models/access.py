@@ -1,3 +1,55 @@
 """Who may read and change a project."""
 
-__all__: list[str] = []
+from django.conf import settings
+from django.db import models
+
+from traces_app.models.projects import Project
+from traces_app.roles import Role, Scope
+from traces_app.vocabulary import choices
+
+__all__ = ["ApiKey", "Invitation", "Membership"]
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=choices(Role))
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_role_in_a_project", fields=["project", "user"])
+        ]
+
+
+class ApiKey(models.Model):
+    """Only the digest of the secret is kept, and its first letters, to tell keys apart."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="keys")
+    name = models.CharField(max_length=80)
+    scope = models.CharField(max_length=16, choices=choices(Scope))
+    prefix = models.CharField(max_length=16)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    @property
+    def allows(self) -> str:
+        return Scope(self.scope).description
+
+
+class Invitation(models.Model):
+    """A link that lets one person join a project. Using it deletes it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=16, choices=choices(Role))
+    note = models.CharField(max_length=80, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    invited_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-expires_at"]

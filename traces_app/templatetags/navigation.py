@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from django import template
 from django.urls import NoReverseMatch, reverse
 
+from traces_app.access import projects_of
+
 register = template.Library()
 
 SECTIONS = {
@@ -42,3 +44,8 @@ def sections(context: template.Context) -> list[Section]:
     above = [url for url in urls.values() if request.path.startswith(url)]
     current = max(above, key=len, default=None)
     return [Section(name, SECTIONS[name], url, url == current) for name, url in urls.items()]
+
+
+@register.simple_tag(takes_context=True)
+def project_names(context: template.Context) -> list[str]:
+    return list(projects_of(context["request"].user).values_list("name", flat=True)[:50])

@@ -1,0 +1,74 @@
+"""`misstep keys`: create, list and revoke a project's keys."""
+
+import json
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from misstep.cli import DataDir, Json, Project, app, console, fail, open_store
+from traces_app.roles import Scope
+
+keys = typer.Typer(help="Create, list and revoke a project's keys.", no_args_is_help=True)
+app.add_typer(keys, name="keys")
+
+_SCOPES = "; ".join(f"{scope}: {scope.description.lower()}" for scope in Scope)
+
+
+@keys.command()
+def create(
+    data_dir: DataDir = None,
+    project: Project = "default",
+    scope: Annotated[Scope, typer.Option(help=f"{_SCOPES}.")] = Scope.REVIEW,
+    name: Annotated[str, typer.Option(help="What it is for. Its reviews carry this name.")] = "",
+) -> None:
+    """Print a new key, and nothing else. It cannot be shown again."""
+    with open_store(data_dir):
+        from django.core.exceptions import ValidationError
+
+        from traces_app.keys import create_key
+        from traces_app.senders import project_named
+        from traces_app.text import preview
+
+        try:
+            print(create_key(project_named(project), scope, preview(name, 80)))
+        except ValidationError as error:
+            raise typer.BadParameter(error.messages[0], param_hint="--project") from None
+
+
+@keys.command("list")
+def list_keys(
+    data_dir: DataDir = None, project: Project = "default", as_json: Json = False
+) -> None:
+    """List the keys that work."""
+    with open_store(data_dir):
+        from traces_app.keys import live_keys
+
+        found = live_keys().filter(project__name=project)
+        rows = list(found.values("prefix", "name", "scope", "last_used_at"))
+    if as_json:
+        print(json.dumps(rows, default=lambda moment: moment.isoformat()))
+        return
+    table = Table("Starts with", "Name", "Scope", "Last used", box=None)
+    for row in rows:
+        used = f"{row['last_used_at']:%Y-%m-%d %H:%M %Z}" if row["last_used_at"] else "never"
+        table.add_row(row["prefix"], Text(row["name"]), row["scope"], used)
+    Console().print(table)
+
+
+@keys.command()
+def revoke(
+    key: Annotated[str, typer.Argument(help="The key, or its start as `keys list` shows it.")],
+    data_dir: DataDir = None,
+    project: Project = "default",
+) -> None:
+    """Stop a key from working, at once."""
+    with open_store(data_dir):
+        from traces_app.keys import PREFIX_LENGTH, live_keys, revoke_keys
+
+        prefix = key[:PREFIX_LENGTH]
+        if not revoke_keys(live_keys().filter(project__name=project, prefix=prefix)):
+            fail(f"No key of the project {project!r} starts with {prefix!r}.")
+    console.print(f"Revoked {prefix}.")

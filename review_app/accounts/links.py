@@ -1,0 +1,36 @@
+"""The link that signs in the owner: whoever can run commands on the server."""
+
+from datetime import timedelta
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.core import signing
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare
+
+OWNER = "owner"
+LINK_LIFETIME = timedelta(hours=24)
+_SALT = "misstep.owner"
+
+
+def owner_sign_in_path() -> str:
+    """Creates the owner if need be: an admin of the whole site, with no password."""
+    owner, _ = User.objects.get_or_create(
+        username=OWNER, defaults={"is_superuser": True, "password": make_password(None)}
+    )
+    token = signing.TimestampSigner(salt=_SALT).sign(_state(owner))
+    return reverse("owner_sign_in", kwargs={"token": token.replace(":", ".")})
+
+
+def owner_for(token: str) -> User | None:
+    try:
+        state = signing.TimestampSigner(salt=_SALT).unsign(token.replace(".", ":"), LINK_LIFETIME)
+    except signing.BadSignature:
+        return None
+    owner = User.objects.filter(username=OWNER, is_active=True).first()
+    return owner if owner and constant_time_compare(state, _state(owner)) else None
+
+
+def _state(owner: User) -> str:
+    """Changes with the password, so setting one ends the links made before."""
+    return signing.Signer(salt=_SALT).signature(owner.password)[:8]

@@ -1,0 +1,82 @@
+"""Decides whether a sender of spans may send, and to which project."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.http.request import split_domain_port
+
+from traces_app.keys import bearer_secret, use_key
+from traces_app.models import DEFAULT_PROJECT, Project, validate_project_name
+from traces_app.roles import Scope
+from traces_app.text import preview
+
+_LOOPBACK_NAMES = {"localhost", "127.0.0.1", "[::1]"}
+_FORWARDING_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
+
+
+class SenderRefusedError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    key_project: Project | None = None
+    header_project: str | None = None
+
+    def project(self, resource_project: str | None = None) -> Project:
+        """The key's project, else the one that is named, which is created if need be."""
+        if self.key_project:
+            return self.key_project
+        name = self.header_project or resource_project or DEFAULT_PROJECT
+        try:
+            return project_named(name)
+        except ValidationError as error:
+            message = f"Cannot send to {preview(name, 80)!r}. {error.messages[0]}"
+            raise SenderRefusedError(400, message) from None
+
+
+def project_named(name: str) -> Project:
+    """The project, created if need be. Raises ValidationError for a name that none can have."""
+    validate_project_name(name)
+    return Project.objects.get_or_create(name=name)[0]
+
+
+def identify_sender(headers: Mapping[str, str]) -> Sender:
+    """Takes HTTP headers or gRPC metadata, so that a refusal need not wait for the body."""
+    headers = {name.lower(): value for name, value in headers.items()}
+    secret = bearer_secret(headers.get("authorization", ""))
+    if secret is None:
+        if not takes_keyless_spans() or not _came_directly(headers):
+            raise SenderRefusedError(
+                401,
+                "A key is needed: send the header 'Authorization: Bearer KEY'. "
+                "Make one on the Set-up page or with `misstep keys create`.",
+            )
+        return Sender(header_project=headers.get("x-misstep-project"))
+    key = use_key(secret)
+    if key is None:
+        raise SenderRefusedError(401, "The key is not known, or has been revoked.")
+    if not Scope(key.scope).can_send:
+        raise SenderRefusedError(403, "This key can only read. Make one with the scope 'ingest'.")
+    return Sender(key_project=key.project)
+
+
+def takes_keyless_spans() -> bool:
+    """A public address means a proxy in front, and a proxy need not announce itself."""
+    public_host = urlsplit(settings.PUBLIC_URL).netloc
+    return settings.LISTENS_ON_LOOPBACK and (not public_host or _is_loopback_name(public_host))
+
+
+def _came_directly(headers: Mapping[str, str]) -> bool:
+    forwarded = any(name.startswith(_FORWARDING_HEADERS) for name in headers)
+    # gRPC does not pass on the host. The check is against browsers, which cannot speak it.
+    return not forwarded and _is_loopback_name(headers.get("host", "localhost"))
+
+
+def _is_loopback_name(host: str) -> bool:
+    return split_domain_port(host)[0] in _LOOPBACK_NAMES
