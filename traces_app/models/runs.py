@@ -7,6 +7,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
+from django.db.models import Q
 
 from traces_app.models.projects import Project
 from traces_app.models.traces import Trace
@@ -104,6 +105,7 @@ class Run(models.Model):
     claim = models.TextField(choices=choices(Claim), null=True)
     ending = models.TextField(default="finished")
     tools = ArrayField(models.TextField(), default=list)
+    agents = ArrayField(models.TextField(), default=list)
     empty_tools = ArrayField(models.TextField(), default=list)  # those that returned nothing
     finding_kinds = ArrayField(models.TextField(), default=list)  # without the overruled
     scores = models.JSONField(null=True)  # the latest value of each name
@@ -180,6 +182,12 @@ class Step(models.Model):
 
     class Meta:
         ordering = ["run_id", "number"]
+        # The few steps that figures count one by one; all else is summed on the run.
+        indexes = [
+            models.Index(fields=["run"], condition=Q(failure__isnull=False), name="step_failed"),
+            models.Index(fields=["run"], condition=Q(kind="handoff"), name="step_handoff"),
+            models.Index(fields=["run"], condition=Q(choice="wrong"), name="step_wrong"),
+        ]
 
 
 class Finding(models.Model):
