@@ -1,0 +1,137 @@
+"""The working file on one run: what each metric has established, for the next to build on."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from ingest.transcript import Step, Transcript
+from metrics_app.verdicts.canonical import call_key
+from metrics_app.verdicts.roles import Tool, identify
+from metrics_app.verdicts.shapes import ActionMatch, Entries, StepVerdict
+from traces_app.project_settings import ProjectSettings
+from traces_app.vocabulary import (
+    Claim,
+    FindingKind,
+    Outcome,
+    StepKind,
+    StepStatus,
+    Stop,
+    ToolFailure,
+    ToolRole,
+)
+
+SPEECH = frozenset({StepKind.MESSAGE, StepKind.FINAL})
+
+
+@dataclass(slots=True)
+class Failure:
+    kind: ToolFailure
+    message: str
+    transient: bool = False  # also true of a silent failure that reports, say, a rate limit
+    no_such_tool: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A tool or handoff step, with what is known about it."""
+
+    step: Step
+    verdict: StepVerdict
+    tool: Tool
+    failure: Failure | None = None
+    answer: int | None = None  # equal for equal results of this call; None if it can't be compared
+    repeats: "Call | None" = None  # the same call with the same result, and no progress since
+    progress: bool = False  # a write that worked and that the run had not made before
+    in_loop_repeat: bool = False
+
+    @property
+    def number(self) -> int:
+        return self.step.number
+
+    @property
+    def worked(self) -> bool:
+        return self.verdict.status in (StepStatus.OK, StepStatus.EMPTY)
+
+    @property
+    def writes(self) -> bool:
+        return self.tool.role is ToolRole.WRITE
+
+    @property
+    def is_handoff(self) -> bool:
+        return self.step.kind is StepKind.HANDOFF
+
+
+@dataclass(slots=True)
+class FailureStreak:
+    """Calls of one tool that failed in the same way, with no success of it between."""
+
+    failure: Failure
+    calls: list[Call]
+
+
+@dataclass(slots=True)
+class Loop:
+    steps: list[int]  # in order
+    repeats: set[int]  # all but its first round
+    description: str
+
+
+class LastWord(NamedTuple):
+    """The agent's own view of how the run ended."""
+
+    claim: Claim | None
+    reason: str
+    step: int | None = None
+    escalated: bool = False
+    declined: bool = False  # a refusal, or "there is none": that may be the right answer
+
+
+class StopVerdict(NamedTuple):
+    stop: Stop
+    reason: str
+    step: int | None = None
+
+
+@dataclass(slots=True)
+class Case:
+    transcript: Transcript
+    entries: Entries
+    settings: ProjectSettings
+    verdicts: list[StepVerdict] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    call_at: dict[int, Call] = field(default_factory=dict)  # by step number
+    outcome: Outcome = Outcome.UNKNOWN
+    last_word: LastWord = field(default=LastWord(None, ""))
+    # These still hold what a reviewer has overruled, so that it can be shown as such.
+    failure_streaks: list[FailureStreak] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    reference: list[ActionMatch] | None = None
+    wrong_actions: list[tuple[Call, str]] = field(default_factory=list)  # with the reason
+    ignored: list[Call] = field(default_factory=list)  # failures that it claimed done over
+    stop_seen: StopVerdict = field(default=StopVerdict(Stop.UNKNOWN, ""))
+
+    @classmethod
+    def open(cls, transcript: Transcript, entries: Entries, settings: ProjectSettings) -> Self:
+        case = cls(transcript, entries, settings)
+        for step in transcript.steps:
+            verdict = StepVerdict()
+            case.verdicts.append(verdict)
+            if step.kind in (StepKind.TOOL, StepKind.HANDOFF):
+                tool = identify(step, transcript.tools, settings)
+                verdict.tool, verdict.role = tool.name, tool.role
+                verdict.call_key = call_key(step)
+                case.call_at[step.number] = Call(step, verdict, tool)
+        case.calls = list(case.call_at.values())
+        return case
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.transcript.steps
+
+    def overruled(self, kind: FindingKind, step: int | None) -> bool:
+        return (kind, step) in self.entries.overruled
+
+    def standing_reference(self) -> list[ActionMatch] | None:
+        """The reference, less the missed actions where a reviewer says that none was missed."""
+        if self.reference and self.overruled(FindingKind.MISSED_ACTION, None):
+            return [match for match in self.reference if match.step is not None]
+        return self.reference

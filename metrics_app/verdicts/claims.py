@@ -1,0 +1,64 @@
+"""The agent's own view of how its run ended: done, or given up."""
+
+from ingest.transcript import Ending, Step
+from metrics_app.verdicts import speech
+from metrics_app.verdicts.case import SPEECH, Call, Case, LastWord
+from metrics_app.verdicts.wording import quoted
+from traces_app.vocabulary import Claim, StepKind, ToolRole
+
+
+def read_claim(case: Case) -> LastWord:
+    """`task.claim`, else an escalation, else the words of the final answer."""
+    closing = _closing_speech(case)
+    last = closing[0].number if closing else None
+    escalation = _closing_escalation(case)
+    if stated := case.transcript.labels.claim:
+        escalated = stated is Claim.GAVE_UP and escalation is not None
+        return LastWord(stated, "The run states it in task.claim.", last, escalated)
+    if case.transcript.ending is Ending.RUNNING:
+        return LastWord(None, "The run is still going.")
+    if escalation:
+        reason = f"It handed over with {escalation.tool.name} at step {escalation.number}."
+        return LastWord(Claim.GAVE_UP, reason, escalation.number, escalated=True)
+    answer = case.transcript.final_answer or (closing[0].text if closing else None)
+    if not answer:
+        if closing and closing[0].text is None:
+            return LastWord(Claim.DONE, "It gave a final answer, whose words were not sent.", last)
+        return LastWord(None, "It gave no final answer.")
+    if word := _in_words(answer, last):
+        return word
+    if speech.is_courtesy(answer) and len(closing) > 1:
+        word = _in_words(closing[1].text or "", closing[1].number)
+        if word:  # the user heard "no" and took leave, so it may well have been the right answer
+            return word._replace(declined=True)
+    return LastWord(Claim.DONE, "Its final answer does not say that it failed.", last)
+
+
+def _in_words(text: str, step: int | None) -> LastWord | None:
+    if sentence := speech.handover(text):
+        return LastWord(Claim.GAVE_UP, f"It said {quoted(sentence, 160)}", step, escalated=True)
+    if sentence := speech.admission(text):
+        declined = speech.gives_good_reason(text) or speech.reports_completion(text)
+        return LastWord(Claim.GAVE_UP, f"It said {quoted(sentence, 160)}", step, declined=declined)
+    return None
+
+
+def _closing_speech(case: Case) -> list[Step]:
+    """The agent's last two messages, latest first, if it made no call after them."""
+    closing: list[Step] = []
+    for step in reversed(case.steps):
+        if step.kind in SPEECH:
+            closing.append(step)
+        if len(closing) == 2 or step.kind in (StepKind.TOOL, StepKind.HANDOFF):
+            break
+    return closing
+
+
+def _closing_escalation(case: Case) -> Call | None:
+    """An escalation that did not fail, and after which the agent changed nothing."""
+    for call in reversed(case.calls):
+        if call.tool.role is ToolRole.ESCALATE and not call.failure:
+            return call
+        if call.writes or call.is_handoff:
+            break
+    return None

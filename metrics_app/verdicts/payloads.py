@@ -1,0 +1,231 @@
+"""Reads a tool's result for what the span did not say: that it is an error, empty or broken."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+import orjson
+
+from metrics_app.verdicts.roles import Tool
+from metrics_app.verdicts.shell import Output
+from metrics_app.verdicts.wording import words
+from traces_app.vocabulary import ToolRole
+
+EDGE = 2_000  # characters read at each end of a text: failures show there or not at all
+LONGEST_REPR = 20_000
+MOST_WRAPPERS = 4
+NOT_JSON: Any = object()
+
+_WRAPPER_KEYS = words("result output content text response data body value")
+_ERROR_KEYS = ("error", "Error", "errors", "error_message", "errorMessage", "exception", "err")
+_STATUS_KEYS = ("status_code", "statusCode", "http_status", "status", "code")
+_EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code")
+_MESSAGE_KEYS = ("message", "error", "detail", "reason", "stderr", "text", "content", "output")
+_ENVELOPE_KEYS = frozenset(
+    {*_ERROR_KEYS, *_STATUS_KEYS, *_MESSAGE_KEYS, *_WRAPPER_KEYS, "type", "details", "timestamp"}
+)
+_RECORD_FIELDS = 4  # with this many fields of its own, a read has returned a record
+_NO_ERROR = frozenset({"", "none", "null", "false", "ok", "no error", "success", "0"})
+_EMPTY_TEXT = frozenset({"", "[]", "{}", "null", "None", '""', "()"})
+_TRACEBACK = "Traceback (most recent call last)"
+_LEADING_ERROR = re.compile(
+    r"""
+    (?:<tool_use_error>|<error>|\[error\]|❌)
+  | (?:(?:tool|mcp|http|api|fatal|internal|unexpected|execution|validation)\ )?
+    (?:error|exception)(?:\ code)?(?:\ \(?-?\d{1,6}\)?)?\ ?(?::|\ -\ |!|\.?$)
+  | (?-i:(?:\w{1,40}\.){0,5}[A-Z]\w{0,60}(?:Error|Exception))(?::|\()
+  | error\ (?:while|when|during|in\ call|occurred|execut|call|invok|runn|fetch|pars|connect)
+  | an\ (?:unexpected\ |internal\ |unknown\ )?(?:error|exception)\ (?:has\ )?occurred
+  | (?:failed|fatal|failure):\ | failed\ to\ \w
+  | (?:tool\ (?:call\ |execution\ )?|request\ |command\ |code\ execution\ )(?:failed|timed\ out)
+  | (?:HTTP(?:/[\d.]{1,3})?\ )?[45]\d\d:?\ (?:bad\ |unauthori|forbidden|not\ found|too\ many
+        |internal\ server|service\ unavailable|gateway\ time|client\ error|server\ error)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_HTML_HEADING = re.compile(r"<(?:title|h1)[^>]{0,200}>\s{0,20}([^<]{1,120})", re.IGNORECASE)
+_ERROR_HEADING = re.compile(
+    r"(?:(?:http )?error:? |http )?[45]\d\d\b(?!\s\w+\s\w+\s\w+\s\w+\s\w)"
+    r"|(?:internal server error|server error|bad gateway|service (?:temporarily )?unavailable"
+    r"|gateway time-?out|access denied|forbidden|(?:page )?not found|(?:application )?error)"
+    r"\s*(?:$|[|(:–-])",
+    re.IGNORECASE,
+)
+_EXIT_CODE = re.compile(
+    r"\b(?:exit ?(?:code|status)|exited with(?: exit)? code)\W{1,3}(\d{1,3})", re.I
+)
+_NEVER_STARTED = re.compile(r"[\w/.-]{1,40}: .{0,200}(?:not found|No such file|Permission denied)")
+_EXCEPTION_LINE = re.compile(r"^[\w.]{0,120}(?:Error|Exception|Timeout)\b(?::.*)?$", re.MULTILINE)
+_JSON_START = re.compile(r'\{\s*"|\[\s*[{"\[]')
+_CUT_SHORT = re.compile(r"(?:\.\.\.|…|truncated[^\n]{0,60})\W{0,3}$", re.IGNORECASE)
+
+
+def parse(text: str) -> Any:
+    """The structure in a result that is JSON or a Python repr, else NOT_JSON."""
+    if not text.startswith(("{", "[", '"')):
+        return NOT_JSON
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        pass
+    try:  # NaN, half an emoji, raw line breaks, or more after the first value
+        value, end = json.JSONDecoder(strict=False).raw_decode(text)
+        return value if end == len(text) or isinstance(value, dict) else NOT_JSON
+    except (ValueError, RecursionError):
+        return _python_repr(text)
+
+
+def _python_repr(text: str) -> Any:
+    if len(text) > LONGEST_REPR:
+        return NOT_JSON
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return NOT_JSON
+
+
+def is_empty(text: str, value: Any) -> bool:
+    """Nothing at all, or a structure that holds nothing, such as {"results": [], "total": 0}."""
+    if text in _EMPTY_TEXT or value == [] or value == {}:
+        return True
+    if not isinstance(value, dict) or any(value.values()):
+        return False
+    return any(isinstance(item, list) and key not in _ERROR_KEYS for key, item in value.items())
+
+
+def is_broken_json(text: str, value: Any) -> bool:
+    """It sets out as JSON and is not, with no sign that it was cut on purpose."""
+    return value is NOT_JSON and bool(_JSON_START.match(text)) and not _CUT_SHORT.search(text[-80:])
+
+
+def reported_error(text: str, value: Any, tool: Tool, depth: int = 0) -> str | None:
+    """The error that a result reports, in its own words."""
+    if value is NOT_JSON:
+        return _in_text(text, tool)
+    if isinstance(value, dict):
+        if "isError" in value or "is_error" in value:  # the tool's own word settles it
+            return message_in(value) if value.get("isError") or value.get("is_error") else None
+        if error := _in_fields(value, tool):
+            return error
+    inner = _unwrapped(value) if depth < MOST_WRAPPERS else None
+    if isinstance(inner, str):
+        return reported_error(inner.strip(), parse(inner.strip()), tool, depth + 1)
+    return None if inner is None else reported_error("", inner, tool, depth + 1)
+
+
+def _unwrapped(value: Any) -> Any:
+    """What is inside an envelope that only carries it, such as [{"type": "text", "text": …}]."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        lone_block = len(value) == 1 and isinstance(value[0], dict) and len(value[0]) <= 2
+        return value[0] if lone_block else None
+    if isinstance(value, dict) and len(value) <= 2:
+        keys = [key for key in value if key != "type"]
+        return value[keys[0]] if len(keys) == 1 and keys[0] in _WRAPPER_KEYS else None
+    return None
+
+
+def _in_fields(fields: dict[str, Any], tool: Tool) -> str | None:
+    if _ENVELOPE_KEYS.isdisjoint(fields) and not {"success", "ok", *_EXIT_KEYS} & fields.keys():
+        return None
+    for key in _EXIT_KEYS:
+        if isinstance(code := fields.get(key), int):
+            return message_in(fields) if _is_failing_exit(code, tool) else None
+    if tool.output is Output.VERDICT:
+        error = fields.get("error")
+        return message_in(error) if len(fields) == 1 and _says_something(error) else None
+    if fields.get("success") is False or fields.get("ok") is False:
+        return message_in(fields)
+    if fields.get("success") is True or fields.get("ok") is True:
+        return None
+    reads = tool.role is ToolRole.READ
+    if reads and len(fields.keys() - _ENVELOPE_KEYS) >= _RECORD_FIELDS:
+        return None  # such as a job or a log entry, whose error is the answer
+    for key in _ERROR_KEYS:
+        if _says_something(fields.get(key)) and not (key == "errors" and fields.get("data")):
+            return message_in(fields[key] if fields[key] is not True else fields)
+    for key in _STATUS_KEYS:
+        status = fields.get(key)
+        if (
+            isinstance(status, int)
+            and 400 <= status < 600
+            and (key != "code" or "message" in fields)
+        ):
+            return f"{status} {message_in(fields)}"
+    status = fields.get("status")
+    failing = ("error",) if reads else ("error", "failed", "failure")
+    return message_in(fields) if isinstance(status, str) and status.lower() in failing else None
+
+
+def _says_something(error: Any) -> bool:
+    if isinstance(error, str):
+        return error[:20].strip().lower() not in _NO_ERROR
+    if isinstance(error, dict):
+        return any(error.values())
+    return error is True or (isinstance(error, list) and bool(error))
+
+
+def message_in(value: Any, depth: int = 0) -> str:
+    """The words in an error structure."""
+    if isinstance(value, str):
+        return gist(value)
+    if depth < MOST_WRAPPERS:
+        if isinstance(value, list) and value:
+            return message_in(value[0], depth + 1)
+        for key in _MESSAGE_KEYS if isinstance(value, dict) else ():
+            if value.get(key) and isinstance(value[key], str | dict | list):
+                return message_in(value[key], depth + 1)
+    try:
+        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)[:EDGE]
+    except RecursionError:
+        return "An error nested too deeply to show"
+
+
+def gist(text: str) -> str:
+    """Of a traceback, the line that names the exception; of anything else, its start."""
+    if _TRACEBACK in text[:EDGE] or _TRACEBACK in text[-4 * EDGE :]:
+        lines = _EXCEPTION_LINE.findall(text[-EDGE:])
+        return lines[-1] if lines else text[-EDGE:].strip().rpartition("\n")[2]
+    return text[:EDGE].strip()
+
+
+def _in_text(text: str, tool: Tool) -> str | None:
+    head = text[:EDGE]
+    if tool.output is not Output.RESULT:
+        if _NEVER_STARTED.match(head):
+            return head.partition("\n")[0]
+        if tool.output is Output.CONTENT:
+            return None
+        if exited := _EXIT_CODE.search(head[:200]) or _EXIT_CODE.search(text[-100:]):
+            return gist(text) if _is_failing_exit(int(exited[1]), tool) else None
+        if tool.output is Output.VERDICT:
+            return gist(text) if _LEADING_ERROR.match(head) and not shows_verdict(text) else None
+        if _TRACEBACK in text[-4 * EDGE :]:
+            return gist(text)
+    if head.startswith(_TRACEBACK) or _LEADING_ERROR.match(head):
+        return gist(text)
+    if head.startswith("<") and (heading := _HTML_HEADING.search(head)):
+        return heading[1].strip() if _ERROR_HEADING.match(heading[1].strip()) else None
+    return None
+
+
+def _is_failing_exit(code: int, tool: Tool) -> bool:
+    """From 124 up, the shell is saying that the program timed out, never ran or was killed."""
+    return code >= 124 or code < 0 if tool.output is Output.VERDICT else code != 0
+
+
+_VERDICT = re.compile(
+    r"\b\d{1,6} (?:tests? )?(?:failed|passed|failing|failures?|errors?|problems?)\b"
+    r"|\bAssertionError\b|\btests? failed\b|\bno match|^(?:--- )?FAIL(?:ED)?\b"
+    r"|\bexit(?:ed with)? ?(?:code|status)\W{1,3}1\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def shows_verdict(text: str) -> bool:
+    """Whether tests or a search ran to their end, whatever they found."""
+    return bool(_VERDICT.search(text[:EDGE]) or _VERDICT.search(text[-EDGE:]))

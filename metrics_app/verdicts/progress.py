@@ -1,0 +1,68 @@
+"""Follows which calls moved a run on, and which only brought back what it already had."""
+
+from collections import Counter
+from functools import cache
+
+from metrics_app.verdicts.canonical import error_key, result_key
+from metrics_app.verdicts.case import Call, Case
+
+
+def trace_progress(case: Case) -> None:
+    """Sets `answer`, `progress` and `repeats` on each call."""
+    _fingerprint_answers(case.calls)
+    writes_made: set[tuple[int, int | None]] = set()
+    briefs_given: set[int] = set()
+    latest: dict[str | None, dict[int, Call]] = {}  # by agent and call, since the last progress
+    last_change = 0  # the last step at which a call got a different answer than before
+    for call in case.calls:
+        key = call.verdict.call_key
+        if call.writes and call.worked:
+            call.progress = call.step.arguments is None or (key, call.answer) not in writes_made
+            writes_made.add((key, call.answer))
+            if call.progress:
+                latest.clear()
+        if call.is_handoff and key not in briefs_given:
+            briefs_given.add(key)
+            latest.pop(call.step.target_agent, None)  # with a new brief, that agent starts afresh
+        if call.answer is None or call.tool.settings.polls:
+            continue
+        own = latest.setdefault(call.step.agent, {})
+        earlier, own[key] = own.get(key), call
+        if earlier is None:
+            continue
+        if earlier.answer != call.answer:
+            if call.worked and earlier.worked:
+                last_change = call.number
+                _excuse_polling(earlier, own)
+        elif not (_moves_things(call) and last_change > earlier.number):
+            call.repeats = earlier
+
+
+def _moves_things(call: Call) -> bool:
+    """A wait or a "next page" always answers alike; its effect shows in what other calls see."""
+    return call.worked and (call.tool.waits or call.writes)
+
+
+def _excuse_polling(last_poll: Call, latest: dict[int, Call]) -> None:
+    """The answer changed in the end, so asking again, and waiting in between, was no waste."""
+    if last_poll.repeats is None:
+        return
+    waits = [call for call in latest.values() if call.tool.waits]
+    for call in (last_poll, *waits):
+        while call.repeats is not None:
+            call.repeats, call = None, call.repeats
+
+
+def _fingerprint_answers(calls: list[Call]) -> None:
+    """Only a call that is made twice has its result read; most calls are not."""
+    times_made = Counter(call.verdict.call_key for call in calls)
+    key_of = cache(result_key)
+    for call in calls:
+        step = call.step
+        cut_arguments = step.incomplete and isinstance(step.arguments, str)
+        if cut_arguments or (step.arguments is None and not (call.is_handoff and step.text)):
+            continue
+        if call.failure:
+            call.answer = error_key(call.failure.message)
+        elif step.result is not None:
+            call.answer = key_of(step.result) if times_made[call.verdict.call_key] > 1 else 0

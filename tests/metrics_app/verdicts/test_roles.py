@@ -1,0 +1,67 @@
+import pytest
+
+from ingest.transcript import ToolDefinition
+from tests.metrics_app.verdicts.scripts import call, shell, verdict
+from traces_app.project_settings import ProjectSettings, ToolSettings
+from traces_app.vocabulary import ToolRole
+
+ROLES = {
+    "read": """get_order listFiles WebSearch think calculator order_status mcp__create__get_page
+        check_refund run_tests ask_human get_escalation_policy""",
+    "write": """issue_refund send_report transfer_money update_status frobnicate create_search_index
+        add_staff_member""",
+    "escalate": "transfer_to_human escalate escalateTicket request_human_review contact_supervisor",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "role"), [(name, role) for role in ROLES for name in ROLES[role].split()]
+)
+def test_role_by_name(name, role):
+    assert verdict([call(name)]).steps[0].role == role
+
+
+def test_the_setting_goes_before_the_annotation_and_that_before_the_name():
+    tools = {"get_ticket": ToolDefinition("get_ticket", read_only=False)}
+    settings = ProjectSettings(tools={"get_ticket": ToolSettings(role=ToolRole.ESCALATE)})
+    assert verdict([call("get_ticket")], tools=tools).steps[0].role == "write"
+    assert verdict([call("get_ticket")], tools=tools, settings=settings).steps[0].role == "escalate"
+
+
+@pytest.mark.parametrize(
+    ("command", "program", "role"),
+    [
+        ("ls -la", "ls", "read"),
+        ("cd /app && CI=1 timeout 60 uv run pytest -q 2>&1 | tail -5", "pytest", "read"),
+        ("/usr/bin/python3 -m pytest > /dev/null", "pytest", "read"),
+        ("python fix.py", "python", "write"),
+        ("sed -n 1,5p a.py", "sed", "read"),
+        ("sed -i 's/a;b/c/' a.py", "sed", "write"),
+        ("cat > a.py <<EOF\nrm -rf x\nEOF", "cat", "write"),
+        ("echo 'a > b'", "echo", "read"),
+        ("git status", "git status", "read"),
+        ("git commit -m test", "git commit", "write"),
+        ("npm run test", "npm test", "read"),
+        ("grep -l x *.py | xargs rm", "grep", "write"),
+        (["bash", "-lc", "rg needle"], "rg", "read"),
+        ("bash -c 'mkdir out'", "mkdir", "write"),
+    ],
+)
+def test_a_shell_counts_as_the_program_it_runs(command, program, role):
+    step = verdict([shell(command)]).steps[0]
+    assert (step.tool, step.role) == (f"bash:{program}", role)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "role"),
+    [
+        ("str_replace_editor", {"command": "view"}, "read"),
+        ("str_replace_editor", {"command": "create"}, "write"),
+        ("http_request", {"method": "GET"}, "read"),
+        ("run_sql", {"sql": "SELECT 1"}, "read"),
+        ("query_database", {"query": "delete from orders"}, "write"),
+        ("create_rule", {"action": "scan"}, "write"),
+    ],
+)
+def test_a_general_tool_takes_its_role_from_its_arguments(tool, arguments, role):
+    assert verdict([call(tool, arguments)]).steps[0].role == role
