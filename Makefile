@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: run test lint format lock wheel install
+.PHONY: run test lint format lock wheel check-wheel install
 
 run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
@@ -27,6 +27,9 @@ lock: $(INSTALLED)
 
 wheel: $(INSTALLED)
 	$(UV) build --quiet --wheel --clear
+
+check-wheel: wheel
+	UV=$(UV) $(BIN)/pytest tests/check_wheel.py
 
 install: $(INSTALLED)
 

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from pgmq.install import get_embedded_install_sql, get_embedded_sql_version
 
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def bring_up_to_date(*, back_up: bool = True) -> None:
+    refuse_newer_database()
     if not pending_migrations() and not _queue_is_outdated():
         return
     with changing_schema():
@@ -35,15 +37,18 @@ def bring_up_to_date(*, back_up: bool = True) -> None:
 
 
 def pending_migrations() -> list[str]:
-    """What this release would change. A database that a newer one has changed is refused."""
     executor = MigrationExecutor(connection)
-    loader = executor.loader
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return [str(migration) for migration, _backwards in plan]
+
+
+def refuse_newer_database() -> None:
+    loader = MigrationLoader(connection)
     if unknown := set(loader.applied_migrations) - set(loader.disk_migrations):
         raise SetupError(
             f"A newer Misstep has changed this database ({'.'.join(max(unknown))}). Upgrade "
             "Misstep, or restore the backup made before that change into an empty data directory."
         )
-    return [str(step) for step, _backwards in executor.migration_plan(loader.graph.leaf_nodes())]
 
 
 @contextmanager

@@ -13,8 +13,6 @@ import httpx
 import psutil
 import pytest
 
-MISSTEP = [sys.executable, "-m", "misstep"]
-
 
 def free_port():
     with socket.socket() as probe:
@@ -50,6 +48,8 @@ def still_running(processes):
 class Installation:
     """A data directory with its settings, used from outside: by commands and over HTTP."""
 
+    misstep = (sys.executable, "-m", "misstep")
+
     def __init__(self, data_dir, **settings):
         self.data_dir = data_dir
         self.port = free_port()
@@ -68,7 +68,7 @@ class Installation:
     def cli(self, *arguments, check=True, env=None):
         """Run `misstep ARGUMENTS` on this data directory; the result has text output."""
         result = subprocess.run(
-            [*MISSTEP, *map(str, arguments)],
+            [*self.misstep, *map(str, arguments)],
             env=self.environment | (env or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -128,7 +128,7 @@ class Server(Installation):
         ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*MISSTEP, "serve", "--no-browser", *ports, *self.options],
+                [*self.misstep, "serve", "--no-browser", *ports, *self.options],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

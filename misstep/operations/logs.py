@@ -34,7 +34,8 @@ class DiscreetFormatter(logging.Formatter):
         }
         if isinstance(request := getattr(record, "request", None), HttpRequest):
             route = _route(request)
-            entry["message"] = entry["message"].replace(request.path, route)
+            as_logged = request.path.encode("unicode_escape").decode()
+            entry["message"] = entry["message"].replace(as_logged, route)
             entry |= {"method": request.method, "route": route}
             entry["status"] = getattr(record, "status_code", None)
         if record.exc_info and (error := record.exc_info[1]):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from misstep.errors import SetupError
 from misstep.processes import die_with_parent
 
 logger = logging.getLogger(__name__)
@@ -83,11 +84,20 @@ def supervise(children: Sequence[Child], also_start: Sequence[Callable[[], bool]
         while not received:
             now = time.monotonic()
             for start, backoff in watched:
-                if backoff.is_due(now) and start():
+                if backoff.is_due(now) and _attempt(start):
                     backoff.record_start(now)
             time.sleep(TICK_SECONDS)
     finally:
         _stop(children)
+
+
+def _attempt(start: Callable[[], bool]) -> bool:
+    """A start that fails, on a full disk for one, is tried again like one that died."""
+    try:
+        return start()
+    except (OSError, SetupError) as error:
+        logger.error("A process could not be started: %s", str(error))
+        return True
 
 
 def _stop(children: Sequence[Child]) -> None:

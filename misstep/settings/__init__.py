@@ -1,9 +1,12 @@
 """Django's settings, gathered from one module for each topic. docs/settings.md lists them."""
 
+from misstep.settings import security
 from misstep.settings.core import *  # noqa: F403
 from misstep.settings.database import *  # noqa: F403
 from misstep.settings.jobs import *  # noqa: F403
 from misstep.settings.limits import *  # noqa: F403
-from misstep.settings.logs import *  # noqa: F403
+from misstep.settings.monitoring import *  # noqa: F403
 from misstep.settings.pages import *  # noqa: F403
 from misstep.settings.security import *  # noqa: F403
+
+MIDDLEWARE = ["misstep.operations.middleware.answer_probes", *security.MIDDLEWARE]

@@ -1,9 +1,12 @@
-"""Logs go to standard error: plain lines on a terminal, JSON lines anywhere else."""
+"""What an operator can watch: metrics and logs."""
 
 import sys
 
 from misstep.settings.core import DEBUG, env
 
+METRICS_TOKEN = env.str("MISSTEP_METRICS_TOKEN", "")
+
+# To standard error: plain lines on a terminal, JSON lines anywhere else.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
