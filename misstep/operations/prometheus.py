@@ -7,7 +7,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
-from ingest.storage import tally
+from ingest.storage import tallies
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -48,8 +48,8 @@ class _Installation(Collector):
 
 
 def _counters() -> Iterator[Metric]:
-    tally.catch_up()
-    totals = tally.totals()
+    tallies.catch_up()
+    totals = tallies.totals()
     for subject, (name, label, description) in COUNTERS.items():
         counter = CounterMetricFamily(name, description, labels=[label])
         for kind, count in totals.items():
