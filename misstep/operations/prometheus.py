@@ -7,11 +7,11 @@ from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
-from ingest.storage import tallies
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from ingest.storage import tallies
 from misstep.operations.backlog import backlog
 
 # A tally's kind is one of these subjects, then the value of the label.

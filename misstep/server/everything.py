@@ -9,7 +9,7 @@ import webbrowser
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib import import_module
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from django.conf import settings
 from django.db import connection
@@ -19,6 +19,7 @@ from misstep.postgres.private import PrivatePostgres
 from misstep.server.jobs import run_beat
 from misstep.server.ports import local_url
 from misstep.server.supervisor import Child, supervise
+from review_app.accounts.links import owner_sign_in_path
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Server:
         return local_url(self.host, self.port)
 
     def run(self, postgres: PrivatePostgres | None) -> None:
+        threading.Thread(target=self._welcome, args=[self._sign_in_link()], daemon=True).start()
         connection.close()
-        threading.Thread(target=self._welcome, daemon=True).start()
         # Beat only sends a message now and then, which is not worth a process's memory.
         threading.Thread(target=run_beat, daemon=True).start()
         supervise(self._children(), [postgres.start_if_stopped] if postgres else [])
@@ -47,10 +48,9 @@ class Server:
         misstep = [sys.executable, "-P", "-m", "misstep"]
         return [Child(part, [*misstep, part, *options]) for part, options in parts.items()]
 
-    def _welcome(self) -> None:
+    def _welcome(self, link: str) -> None:
         while not self._is_up():
             time.sleep(0.05)
-        link = self._sign_in_link()
         print(self._banner(link), flush=True)
         if self.demo:
             with console.status("Running the demo agent"):
@@ -67,8 +67,7 @@ class Server:
         return False
 
     def _sign_in_link(self) -> str:
-        path = import_module("review_app.accounts.links").owner_sign_in_path()
-        return (settings.PUBLIC_URL or self.url) + path.removeprefix(settings.PATH_PREFIX)
+        return urljoin(settings.PUBLIC_URL or self.url, owner_sign_in_path())
 
     def _banner(self, link: str) -> str:
         lines = [
