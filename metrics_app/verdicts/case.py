@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from ingest.transcript import Step, Transcript
 from metrics_app.verdicts.canonical import call_key
 from metrics_app.verdicts.roles import Tool, identify
-from metrics_app.verdicts.shapes import ActionMatch, Entries, StepVerdict
+from metrics_app.verdicts.shapes import ActionMatch, Entries, Finding, StepVerdict
 from traces_app.project_settings import ProjectSettings
 from traces_app.vocabulary import (
     Claim,
@@ -107,6 +107,7 @@ class Case:
     reference: list[ActionMatch] | None = None
     wrong_actions: list[tuple[Call, str]] = field(default_factory=list)  # with the reason
     ignored: list[Call] = field(default_factory=list)  # failures that it claimed done over
+    findings: list[Finding] = field(default_factory=list)
     stop_seen: StopVerdict = field(default=StopVerdict(Stop.UNKNOWN, ""))
 
     @classmethod

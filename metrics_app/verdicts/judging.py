@@ -5,6 +5,7 @@ from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.claims import read_claim
 from metrics_app.verdicts.detectors import detect
 from metrics_app.verdicts.execution import judge_execution
+from metrics_app.verdicts.leads import find_leads
 from metrics_app.verdicts.loops import could_see_loops, find_loops, mark_loops
 from metrics_app.verdicts.outcome import decide_outcome, has_complaint
 from metrics_app.verdicts.progress import trace_progress
@@ -30,7 +31,7 @@ def judge(transcript: Transcript, entries: Entries, settings: ProjectSettings) -
     case.last_word = read_claim(case)
     judge_recovery(case)
     case.stop_seen, stop = judge_stop(case)
-    findings = detect(case)
+    case.findings = detect(case)
     return Verdict(
         outcome=case.outcome,
         outcome_basis=outcome_basis,
@@ -40,9 +41,9 @@ def judge(transcript: Transcript, entries: Entries, settings: ProjectSettings) -
         stop_reason=stop.reason,
         has_loop=looped if looped or could_see_loops(case) else None,
         steps=case.verdicts,
-        findings=findings,
+        findings=case.findings,
         reference=case.standing_reference(),
-        leads=[],
+        leads=find_leads(case),
         waste=count_waste(case),
         min_steps=transcript.labels.min_steps,
         has_complaint=has_complaint(entries, settings),

@@ -1,0 +1,26 @@
+"""Evidence within one run that a step is its origin.
+
+A lead's weight is a rough chance that it is right. A project's reviews then correct it.
+"""
+
+from collections.abc import Callable, Iterable
+
+from metrics_app.verdicts.case import Case
+from metrics_app.verdicts.leads.from_findings import from_findings
+from metrics_app.verdicts.shapes import Lead
+from traces_app.text import storable
+from traces_app.vocabulary import Outcome
+
+MOST_LEADS = 10
+
+RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (from_findings,)
+
+
+def find_leads(case: Case) -> list[Lead]:
+    """The strongest leads of a run that failed or is suspect."""
+    if case.outcome is Outcome.SUCCESS:
+        return []
+    leads = sorted((lead for rule in RULES for lead in rule(case)), key=lambda lead: -lead.weight)
+    for lead in leads[:MOST_LEADS]:
+        lead.reason, lead.weight = storable(lead.reason), round(lead.weight, 3)
+    return leads[:MOST_LEADS]
