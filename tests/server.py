@@ -63,7 +63,7 @@ class Installation:
             **settings,
         }
         self._clients = {}
-        self._keys = {}
+        self.keys = {}
 
     def cli(self, *arguments, check=True, env=None):
         """Run `misstep ARGUMENTS` on this data directory; the result has text output."""
@@ -80,9 +80,9 @@ class Installation:
 
     def key(self, project):
         """A key that sends, reads and reviews. Asking for it creates the project."""
-        if project not in self._keys:
-            self._keys[project] = self.cli("keys", "create", "--project", project).stdout.strip()
-        return self._keys[project]
+        if project not in self.keys:
+            self.keys[project] = self.cli("keys", "create", "--project", project).stdout.strip()
+        return self.keys[project]
 
     def api(self, project):
         """An HTTP client for the project's API: `server.api("shop").get("runs")`."""
