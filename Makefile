@@ -36,7 +36,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml requirements.lock | $(filter .tools/%,$(UV))
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Misstep needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
 	$(UV) venv --quiet --allow-existing --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')" .venv
-	$(UV) pip sync --python $(BIN)/python requirements.lock
+	$(UV) pip sync --compile-bytecode --python $(BIN)/python requirements.lock
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
 	touch $@
 

@@ -26,6 +26,7 @@ def isolate_environment():
         is_setting = name.startswith(("MISSTEP_", "OTEL_", "CELERY_", "DATABASE_URL"))
         if is_setting and name != "MISSTEP_PG_BIN":
             del os.environ[name]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each subprocess compiles Django anew
     os.environ["MISSTEP_HOST"] = "127.0.0.1"
     os.environ["MISSTEP_PG_FSYNC"] = "off"
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright keeps an event loop running

@@ -1,10 +1,12 @@
 """The Celery worker, and beat, which wakes it on a schedule."""
 
 import os
+import warnings
 from pathlib import Path
 
 from celery import signals
 from celery.beat import Service
+from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from django.conf import settings
 
@@ -14,6 +16,8 @@ from misstep.celery import app
 def run_worker(processes: int | None) -> None:
     """One process waits for work; more are forked while there is some, and then let go."""
     most = processes or min(max(os.cpu_count() or 1, 2), 4)
+    # Celery's warning about root concerns pickled messages, and these are JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", f"--autoscale={most},1", *options])
 
