@@ -1,5 +1,14 @@
-"""The OTLP routes."""
+"""The OTLP routes. They forgive a trailing slash and a path that the exporter added twice."""
 
-from django.urls import URLPattern
+from django.urls import re_path
 
-urlpatterns: list[URLPattern] = []
+from ingest.otlp import http
+from ingest.otlp.receiver import LOGS, TRACES
+
+urlpatterns = [
+    re_path(r"^v1/traces/?$", http.export, {"signal": TRACES}, name="otlp_traces"),
+    re_path(r"^v1/logs/?$", http.export, {"signal": LOGS}, name="otlp_logs"),
+    re_path(r"^v1/traces/+v1/traces$", http.export, {"signal": TRACES, "doubled": True}),
+    re_path(r"^v1/traces/+v1/logs$", http.export, {"signal": LOGS, "doubled": True}),
+    re_path(r"^v1/", http.wrong_address),
+]

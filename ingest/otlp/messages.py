@@ -23,6 +23,14 @@ class OtlpError(ValueError):
     """Input that is not OTLP. The message says why, in words meant for its sender."""
 
 
+class TooLargeError(OtlpError):
+    def __init__(self, limit: int, measured: str = "after decompression") -> None:
+        super().__init__(
+            f"the request is over the limit of {limit:,} bytes {measured} "
+            "(MISSTEP_MAX_REQUEST_BYTES): send smaller batches"
+        )
+
+
 def too_deep(limit: int = MAX_NESTING) -> str:
     return f"a value is nested past the limit of {limit} levels (MISSTEP_MAX_ATTRIBUTE_DEPTH)"
 

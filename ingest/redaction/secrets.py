@@ -58,6 +58,7 @@ _TOKENS = "|".join(
         r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{9,}",  # Slack
         r"(?:hf_|gsk_|r8_|npm_|xai-|pplx-)[A-Za-z0-9]{30,}",  # model hosts, npm
         r"lsv2_(?:pt|sk)_\w{30,}|pypi-AgE[\w-]{40,}|SG\.[\w-]{22}\.[\w-]{43}",
+        r"msk_[0-9a-f]{48}",  # Misstep
         r"eyJ[\w-]{8,}\.eyJ[\w-]{6,}\.[\w-]*",  # JSON Web Token
     ]
 )

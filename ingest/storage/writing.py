@@ -15,7 +15,13 @@ from django.db import IntegrityError, connection, transaction
 from psycopg.errors import UniqueViolation
 
 from ingest.otlp.compression import zstd
-from ingest.otlp.messages import LogsRequest, TracesRequest, has_remote_parent, is_root
+from ingest.otlp.messages import (
+    LogsRequest,
+    TooLargeError,
+    TracesRequest,
+    has_remote_parent,
+    is_root,
+)
 from ingest.redaction.redactor import Redactor, redactor_for
 from ingest.storage import sorting, sql, tallies
 from ingest.storage.sorting import ByTrace, Item, Receipt
@@ -25,6 +31,7 @@ from traces_app.models import Blob, PendingMerge, Project, SpanKey, Trace
 
 SLIVERS_WORTH_MERGING = 3
 _ATTEMPTS = 20
+_MOST_GROWTH = 4
 
 _STORED_KEYS = f"""
     SELECT trace.trace_id, trace.id, ARRAY(
@@ -134,7 +141,7 @@ def _store(
         if not traces:
             tallies.add(project, counts(receipt))
             return receipt
-        slivers = [pack(items.values()) for items in traces.values()]
+        slivers = _within_limit(pack(items.values()) for items in traces.values())
         try:
             written = _write(traces, slivers, tallies.values_for(project, counts(receipt)))
             break
@@ -156,6 +163,18 @@ def _without_stored(project: Project, traces: ByTrace, receipt: Receipt) -> ByTr
             for key in keys:
                 del traces[trace_id][key]
     return {trace_id: items for trace_id, items in traces.items() if items}
+
+
+def _within_limit(slivers: Iterable[_Sliver]) -> list[_Sliver]:
+    """Each trace gets its own copy of the resource, so a small request could grow without end."""
+    limit = _MOST_GROWTH * settings.MAX_REQUEST_BYTES
+    taken, size = [], 0
+    for sliver in slivers:
+        size += sliver.size
+        if size > limit:
+            raise TooLargeError(limit, "with its resource repeated for each trace")
+        taken.append(sliver)
+    return taken
 
 
 def _write(traces: ByTrace, slivers: list[_Sliver], counts: dict[str, Any]) -> list[Any]:

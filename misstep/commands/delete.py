@@ -1,0 +1,40 @@
+"""`misstep delete run` and `misstep delete project`"""
+
+from typing import Annotated
+
+import typer
+
+from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
+
+delete = typer.Typer(no_args_is_help=True, help="Delete a run or a project for good.")
+app.add_typer(delete, name="delete")
+
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+
+
+@delete.command("run")
+def one_run(trace_id: str, data_dir: DataDir = None, project: Project = "default") -> None:
+    """Delete the run that a trace belongs to, with its spans, reviews and scores."""
+    with open_store(data_dir):
+        from traces_app.deletion import delete_trace
+        from traces_app.text import storable
+
+        trace = existing_project(project).traces.filter(trace_id=storable(trace_id.lower())).first()
+        if trace is None:
+            fail(f"The project {project} has no trace {trace_id!r}.")
+        console.print(f"Deleted {delete_trace(trace)}.")
+
+
+@delete.command("project")
+def whole_project(name: str, yes: Yes = False, data_dir: DataDir = None) -> None:
+    """Delete a project with its runs, reviews, settings, keys and memberships."""
+    with open_store(data_dir):
+        from traces_app.deletion import delete_project
+
+        chosen = existing_project(name)
+        if not yes:
+            question = f"Delete {name} and its {chosen.runs.count():,} runs for good?"
+            typer.confirm(question, abort=True, err=True)
+        with console.status("Deleting"):
+            amount = delete_project(chosen)
+        console.print(f"Deleted the project {name}: {amount}.")

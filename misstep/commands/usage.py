@@ -1,0 +1,24 @@
+"""`misstep usage`"""
+
+import json
+from dataclasses import asdict
+
+from rich.filesize import decimal
+
+from misstep.cli import DataDir, Json, Project, app, existing_project, open_store
+
+
+@app.command()
+def usage(data_dir: DataDir = None, project: Project = "default", as_json: Json = False) -> None:
+    """Show how much live data is stored, and how large the database's files are."""
+    with open_store(data_dir):
+        from traces_app.usage import usage as measure
+
+        used = measure(existing_project(project))
+    if as_json:
+        print(json.dumps(asdict(used)))
+        return
+    print(f"Live spans of {project}: {decimal(used.project_spans)}")
+    print(f"Live spans of all projects: {decimal(used.all_spans)}")
+    print(f"Files that hold them, with room for reuse: {decimal(used.span_files)}")
+    print(f"All database files: {decimal(used.database_files)}")

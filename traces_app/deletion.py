@@ -1,0 +1,122 @@
+"""Deletes runs and projects wholly, in short transactions, while senders and workers go on."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import accumulate
+
+from django.db import transaction
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models.functions import Now
+from django.template.defaultfilters import pluralize
+
+from traces_app.locks import lock_conversations
+from traces_app.models import Lease, Project, Review, Run, SpanKey, Trace
+
+MAX_RETENTION_DAYS = 36_500
+_BATCH_TRACES = 200
+_BATCH_SPANS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    runs: int = 0
+    traces: int = 0
+    spans: int = 0
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.runs + other.runs, self.traces + other.traces, self.spans + other.spans)
+
+    def __str__(self) -> str:
+        counts = {"run": self.runs, "trace": self.traces, "span": self.spans}
+        return ", ".join(f"{count:,} {noun}{pluralize(count)}" for noun, count in counts.items())
+
+
+def delete_run(run: Run) -> Amount:
+    """With every trace of its conversation, and all that was derived from or entered on them."""
+    return _delete(run.project, run.project.traces.all(), [run.pk])
+
+
+def delete_trace(trace: Trace) -> Amount:
+    """With the rest of its run, if it belongs to one."""
+    return _delete(trace.project, trace.project.traces.all(), [trace.pk])
+
+
+def delete_project(project: Project) -> Amount:
+    """If this is interrupted, the project is left with fewer runs, each of them whole."""
+    traces = project.traces.all()
+    deleted = sum((amount for amount, _ in _in_batches(project, traces)), Amount())
+    with transaction.atomic():
+        deleted += _delete(project, traces, traces.values_list("pk", flat=True))  # sent meanwhile
+        # From here on, a sender's new trace waits, and then fails for want of its project.
+        list(Project.objects.filter(pk=project.pk).select_for_update())
+        SpanKey.objects.filter(trace_id__in=traces.values("pk")).delete()
+        Project.objects.filter(pk=project.pk).delete()
+    return deleted
+
+
+def count_expired(project: Project) -> Amount:
+    """The dry run: what the age limit would delete now. The project need not be saved."""
+    return _amount(_expired(project))
+
+
+def delete_expired(project: Project, after: str = "") -> Iterator[tuple[Amount, str]]:
+    """Deletes a batch for each item taken: what went, and the `after` to resume from."""
+    return _in_batches(project, _expired(project), after)
+
+
+def _expired(project: Project) -> QuerySet[Trace]:
+    """A run is as young as its latest span, and stays while someone has it open in a queue."""
+    if project.retention_days is None:
+        return Trace.objects.none()
+    age_limit = timedelta(days=min(project.retention_days, MAX_RETENTION_DAYS))
+    spared = Q(last_received_at__gte=Now() - age_limit)
+    spared |= Exists(Lease.objects.filter(trace=OuterRef("pk"), until__gt=Now()))
+    if project.retain_reviewed:
+        spared |= Exists(Review.objects.filter(trace=OuterRef("pk"), replaced_at=None))
+    spared_turns = Trace.objects.filter(spared, run=OuterRef("run"))
+    return project.traces.filter(~spared, ~Exists(spared_turns))
+
+
+def _in_batches(
+    project: Project, traces: QuerySet[Trace], after: str = ""
+) -> Iterator[tuple[Amount, str]]:
+    in_order = traces.order_by("trace_id").values_list("pk", "trace_id", "span_count", named=True)
+    while rows := list(in_order.filter(trace_id__gt=after)[:_BATCH_TRACES]):
+        totals = accumulate(row.span_count for row in rows)
+        batch = rows[: max(1, sum(total <= _BATCH_SPANS for total in totals))]
+        after = batch[-1].trace_id
+        yield _delete(project, traces, [row.pk for row in batch]), after
+
+
+@transaction.atomic
+def _delete(project: Project, allowed: QuerySet[Trace], trace_pks: Collection[int]) -> Amount:
+    """Delete the whole runs of these traces, as far as they are `allowed` once locked.
+
+    The locks are taken in the analysis's own order: conversations, then traces.
+    """
+    names = _whole_runs(trace_pks).values_list("conversation", "trace_id")
+    lock_conversations(project, {conversation or trace_id for conversation, trace_id in names})
+    in_order = _whole_runs(trace_pks).order_by("trace_id").select_for_update()
+    locked = list(in_order.values_list("pk", flat=True))
+    doomed = list(allowed.filter(pk__in=locked).values_list("pk", flat=True))
+    traces = Trace.objects.filter(pk__in=doomed)
+    amount = _amount(traces)
+    SpanKey.objects.filter(trace_id__in=doomed).delete()
+    traces.delete()
+    return amount
+
+
+def _whole_runs(trace_pks: Collection[int]) -> QuerySet[Trace]:
+    named = Trace.objects.filter(pk__in=trace_pks)
+    runs = list(named.exclude(run=None).values_list("run", flat=True))
+    return Trace.objects.filter(Q(pk__in=trace_pks) | Q(run__in=runs))
+
+
+def _amount(traces: QuerySet[Trace]) -> Amount:
+    counts = traces.aggregate(
+        runs=Count("pk", filter=Q(run=F("pk"))),
+        traces=Count("pk"),
+        spans=Sum("span_count", default=0),
+    )
+    return Amount(**counts)

@@ -1,0 +1,20 @@
+"""The lock under which traces join or leave the runs of a conversation."""
+
+from collections.abc import Collection
+
+from django.db import connection
+
+from traces_app.models import Project
+
+_LOCK_IN_ORDER = """
+    SELECT pg_advisory_xact_lock(lock) FROM (
+        SELECT DISTINCT hashtextextended(name, %s) AS lock
+        FROM unnest(%s::text[]) AS name ORDER BY lock
+    ) AS in_order
+"""
+
+
+def lock_conversations(project: Project, names: Collection[str]) -> None:
+    """Until the transaction ends. A trace with no conversation goes by its trace id."""
+    with connection.cursor() as cursor:
+        cursor.execute(_LOCK_IN_ORDER, [project.pk, list(names)])
