@@ -53,6 +53,7 @@ def fill_request(request: TracesRequest | LogsRequest, document: Any) -> None:
 def _fill(message: Any, document: Any, depth: int) -> None:
     if not isinstance(document, dict):
         raise OtlpError(f"a {message.DESCRIPTOR.name} must be a JSON object")
+    message.SetInParent()
     setters = _setters(type(message))
     for key, value in document.items():
         if value is not None and (setter := setters.get(key)):
@@ -139,7 +140,6 @@ def _fill_value(target: AnyValue, document: Any, depth: int) -> None:
 def _fill_nested(container: Any, document: Any, depth: int) -> None:
     if depth == MAX_NESTING:
         raise OtlpError(too_deep())
-    container.SetInParent()
     _fill(container, document, depth + 1)
 
 
