@@ -1,0 +1,174 @@
+"""Builds OTLP protobuf from plain values, for formats that are not OTLP already."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+
+from ingest import attributes
+from ingest.importers.json_text import to_json
+from ingest.importers.shapes import Context, Item, Problem, UnreadableError
+from ingest.otlp.messages import TracesRequest
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_INT64 = range(-(2**63), 2**63)
+_KINDS = {name.rpartition("_")[2].lower(): kind for name, kind in Span.SpanKind.items()}
+_STATUS_CODES = {"ok": Status.STATUS_CODE_OK, "error": Status.STATUS_CODE_ERROR}
+_AGENT_ATTRIBUTE = re.compile(
+    r"(gen_ai|llm|ai|task|openinference|traceloop|langfuse|langsmith|mlflow|gcp\.vertex)\."
+)
+
+Attributes = Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class Draft:
+    """A span on its way to protobuf."""
+
+    trace_id: bytes
+    span_id: bytes
+    parent_id: bytes | None
+    name: str
+    attributes: Attributes
+    start_ns: int = 0
+    end_ns: int = 0
+    kind: str | None = None  # in any spelling that ends in the word: "SpanKind.CLIENT"
+    status: str | None = None  # likewise
+    status_message: str | None = None
+    events: list[tuple[str, int, Attributes]] = field(default_factory=list)
+    links: list[tuple[bytes, bytes]] = field(default_factory=list)
+    resource: Attributes = field(default_factory=dict)
+    scope: str = ""
+
+
+def request_of(drafts: Iterable[Draft]) -> TracesRequest:
+    request = TracesRequest()
+    shared = spans = None
+    for draft in drafts:
+        if spans is None or shared != (draft.resource, draft.scope):
+            shared = (draft.resource, draft.scope)
+            resource_spans = request.resource_spans.add()
+            _add_all(resource_spans.resource.attributes, draft.resource)
+            spans = resource_spans.scope_spans.add(scope={"name": draft.scope}).spans
+        _fill_span(spans.add(), draft)
+    return request
+
+
+def _fill_span(span: Span, draft: Draft) -> None:
+    span.trace_id, span.span_id, span.name = draft.trace_id, draft.span_id, draft.name
+    span.parent_span_id = draft.parent_id or b""
+    span.start_time_unix_nano = draft.start_ns
+    span.end_time_unix_nano = draft.end_ns
+    span.kind = _KINDS.get(_last_word(draft.kind), Span.SPAN_KIND_UNSPECIFIED)
+    if code := _STATUS_CODES.get(_last_word(draft.status)):
+        span.status.code, span.status.message = code, draft.status_message or ""
+    _add_all(span.attributes, draft.attributes)
+    for name, time_ns, values in draft.events:
+        _add_all(span.events.add(name=name, time_unix_nano=time_ns).attributes, values)
+    for trace_id, span_id in draft.links:
+        span.links.add(trace_id=trace_id, span_id=span_id)
+
+
+def _last_word(text: str | None) -> str:
+    return re.split("[._]", text or "")[-1].lower()
+
+
+def _check_times(draft: Draft) -> None:
+    for time_ns in (draft.start_ns, draft.end_ns, *(event[1] for event in draft.events)):
+        _checked(time_ns)
+
+
+def _checked(time_ns: int) -> int:
+    if not 0 <= time_ns < 2**63:
+        raise UnreadableError("A time lies before 1970, or centuries from now")
+    return time_ns
+
+
+def _add_all(pairs: Any, values: Attributes) -> None:
+    for key, value in values.items():
+        if value is not None:
+            _set(pairs.add(key=key).value, value)
+
+
+def _set(target: AnyValue, value: Any) -> None:
+    """As an SDK would send it: a list of scalars is an array, and other structure is JSON text."""
+    if isinstance(value, str):
+        target.string_value = value
+    elif isinstance(value, bool):
+        target.bool_value = value
+    elif isinstance(value, int) and value in _INT64:
+        target.int_value = value
+    elif isinstance(value, float):
+        target.double_value = value
+    elif isinstance(value, list) and value and all(isinstance(v, str | int | float) for v in value):
+        for each in value:
+            _set(target.array_value.values.add(), each)
+    else:
+        target.string_value = to_json(value)
+
+
+def nanoseconds(moment: str | float | None) -> int:
+    """From ISO 8601, taken as UTC if it names no zone, or a count since 1970. None gives 0."""
+    if not moment:
+        return 0
+    if isinstance(moment, str) and not re.fullmatch(r"[0-9]{9,20}(\.[0-9]+)?", moment):
+        try:
+            when = datetime.fromisoformat(moment.strip().removesuffix(" UTC"))
+        except ValueError:
+            raise UnreadableError(f"{moment[:40]!r} is not a time in ISO 8601") from None
+        since_1970 = when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH
+        return _checked(since_1970 // timedelta(microseconds=1) * 1000)
+    count = (float if "." in moment else int)(moment) if isinstance(moment, str) else moment
+    if not 0 <= count < 2**64:
+        raise UnreadableError(f"{moment} is not a time")
+    # Any date from 1973 on falls in a different range for each unit.
+    unit = next((10**p for p, top in ((9, 1e11), (6, 1e14), (3, 1e17)) if count < top), 1)
+    return _checked(round(count * unit))
+
+
+def source_of(context: Context, format_name: str) -> str:
+    source = {"file": context.file or None, "format": format_name}
+    return to_json(source | ({"path": context.path} if context.path != context.file else {}))
+
+
+def recorded_spans(
+    values: Iterable[Any], to_draft: Callable[[Any], Draft], context: Context, format_name: str
+) -> Iterator[Item]:
+    """The request for spans that some other tool saved. A bad span costs only itself."""
+    drafts = []
+    for value in values:
+        try:
+            draft = to_draft(value)
+            _check_times(draft)
+            drafts.append(draft)
+        except UnreadableError as error:
+            yield Problem(f"A span is left out: {error}")
+    if drafts:
+        yield stamped(request_of(drafts), context, format_name)
+
+
+def stamped(request: TracesRequest, context: Context, format_name: str) -> TracesRequest:
+    """Say on recorded spans where they came from, and give them the labels that were asked for."""
+    asked = {"task.type": context.options.task_type, "task.variant": context.options.variant}
+    labels = {key: value for key, value in asked.items() if value}
+    source = {attributes.SOURCE: source_of(context, format_name)}
+    for resource_spans in request.resource_spans:
+        _replace(resource_spans.resource.attributes, source)
+        if not labels:
+            continue
+        for span in (span for scope in resource_spans.scope_spans for span in scope.spans):
+            # On any other span, a label would make a run of a trace that has no agent in it.
+            if any(_AGENT_ATTRIBUTE.match(pair.key) for pair in span.attributes):
+                _replace(span.attributes, labels)
+    return request
+
+
+def _replace(pairs: Any, values: Attributes) -> None:
+    for index in reversed(range(len(pairs))):
+        if pairs[index].key in values:
+            del pairs[index]
+    _add_all(pairs, values)

@@ -1,0 +1,163 @@
+"""Results of tau2-bench: one document with its set-up, its tasks and their simulations."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ingest.importers.building import nanoseconds
+from ingest.importers.formats.tau_bench import FULL_REWARD
+from ingest.importers.ids import TRACE_BYTES, own_id
+from ingest.importers.json_text import as_text
+from ingest.importers.messages import Message, read_messages
+from ingest.importers.runs import Child, Head, message_spans, outcome_of, run_request
+from ingest.importers.shapes import Context, Format, Item, first_of, shaped
+from ingest.transcript import Ending
+
+_USUAL_AGENT = "llm_agent"
+_ENDINGS = {
+    "max_steps": Ending.LIMIT,
+    "too_many_errors": Ending.LIMIT,
+    "timeout": Ending.LIMIT,
+    "context_window_exceeded": Ending.LIMIT,
+    "agent_error": Ending.CRASHED,
+    "user_error": Ending.CRASHED,
+    "infrastructure_error": Ending.CRASHED,
+    "unexpected_error": Ending.CRASHED,
+}
+
+
+class _Agent(msgspec.Struct):
+    implementation: str | None = None
+    llm: str | None = None
+
+
+class _Environment(msgspec.Struct):
+    domain_name: str | None = None
+    policy: str | None = None
+
+
+class _Info(msgspec.Struct):
+    agent_info: _Agent = msgspec.field(default_factory=_Agent)
+    environment_info: _Environment = msgspec.field(default_factory=_Environment)
+
+
+class _Action(msgspec.Struct):
+    name: str
+    arguments: dict[str, Any] | None = None
+    requestor: str = "assistant"
+    compare_args: list[str] | None = None
+
+
+class _Criteria(msgspec.Struct):
+    actions: list[_Action] | None = None
+
+
+class _Task(msgspec.Struct):
+    evaluation_criteria: _Criteria | None = None
+    ticket: str | None = None
+
+
+class _Reward(msgspec.Struct):
+    reward: float | None = None
+
+
+class _Simulation(msgspec.Struct):
+    task_id: int | str
+    messages: list[dict[str, Any]]
+    id: str | None = None
+    trial: int | None = None
+    reward_info: _Reward | None = None
+    termination_reason: str | None = None
+    start_time: str | None = None
+    end_time: str | None = None
+    duration: float | None = None
+    agent_cost: float | None = None
+
+
+class _Results(msgspec.Struct):
+    simulations: list[_Simulation]
+    info: _Info = msgspec.field(default_factory=_Info)
+    tasks: list[dict[str, Any]] = []
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return "simulations" in record and (
+        "tasks" in record or "task_id" in first_of(record, "simulations")
+    )
+
+
+def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
+    results = shaped(record, _Results)
+    for simulation in results.simulations:
+        tasks = (each for each in results.tasks if str(each.get("id")) == str(simulation.task_id))
+        head = _head(simulation, shaped(next(tasks, {}), _Task), results.info)
+        yield run_request(head, _children(simulation, head.model), context)
+
+
+def _head(simulation: _Simulation, task: _Task, info: _Info) -> Head:
+    agent, reward = info.agent_info, (simulation.reward_info or _Reward()).reward
+    works_alone = "solo" in (agent.implementation or "")
+    unusual = agent.implementation if agent.implementation != _USUAL_AGENT else None
+    ending = _ENDINGS.get(simulation.termination_reason or "")
+    return Head(
+        FORMAT.name,
+        task_type=info.environment_info.domain_name or FORMAT.name,
+        task_id=str(simulation.task_id),
+        trial=simulation.trial,
+        variant=" ".join(filter(None, [agent.llm, unusual])) or None,
+        outcome=outcome_of(None if reward is None else reward >= FULL_REWARD),
+        own_id=own_id(TRACE_BYTES, simulation.id or ""),
+        expected_actions=_expected_actions(task, works_alone),
+        model=agent.llm,
+        instructions=info.environment_info.policy,
+        request=task.ticket if works_alone else None,
+        ending=ending,
+        ending_detail=simulation.termination_reason if ending else None,
+        start_ns=nanoseconds(simulation.start_time),
+        end_ns=nanoseconds(simulation.end_time),
+        seconds=simulation.duration,
+        cost=simulation.agent_cost,
+    )
+
+
+def _expected_actions(task: _Task, works_alone: bool) -> list[dict[str, Any]] | None:
+    """With no user to ask, the agent must also do what the user would have."""
+    actions = task.evaluation_criteria and task.evaluation_criteria.actions
+    if actions is None:
+        return None
+    return [
+        {"name": action.name, "arguments": action.arguments}
+        | ({} if action.compare_args is None else {"compared": action.compare_args})
+        for action in actions
+        if works_alone or action.requestor == "assistant"
+    ]
+
+
+def _children(simulation: _Simulation, model: str | None) -> list[Child]:
+    """What the simulated user does with its own tools is kept, as spans that are no steps."""
+    seen, unseen = [], []
+    for raw, message in zip(simulation.messages, read_messages(simulation.messages), strict=True):
+        is_users_call = message.role == "user" and bool(message.calls)
+        if is_users_call or (message.role == "tool" and raw.get("requestor") == "user"):
+            unseen += _users_own(message)
+        if raw.get("requestor") != "user" and (message.text or not is_users_call):
+            seen.append(message)
+    return sorted([*message_spans(seen, model), *unseen], key=lambda child: child.source_index)
+
+
+def _users_own(message: Message) -> Iterator[Child]:
+    for call in message.calls:
+        arguments = {"user.tool.name": call.name, "user.tool.arguments": as_text(call.arguments)}
+        yield Child(f"user calls {call.name}", message.index, arguments)
+    for result in message.results:
+        yield Child("user gets a result", message.index, {"user.tool.result": result.text})
+
+
+FORMAT = Format(
+    "tau2-bench",
+    "tau2-bench results",
+    recognises,
+    read,
+    long_lists={"simulations": ("info", "tasks")},
+)

@@ -1,0 +1,26 @@
+"""Grafana Tempo's answer for one trace: OTLP under other names, with base64 ids."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ingest.importers.building import stamped
+from ingest.importers.formats.otlp import sound_spans
+from ingest.importers.shapes import Context, Format, Item, first_of
+from ingest.otlp.decode import traces_from_json
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    batch = first_of(record, "batches") or first_of(_unwrapped(record), "resourceSpans")
+    return not batch.keys().isdisjoint(("resource", "scopeSpans", "instrumentationLibrarySpans"))
+
+
+def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
+    return sound_spans(stamped(traces_from_json(_unwrapped(record)), context, FORMAT.name))
+
+
+def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
+    """The second version of its API puts the trace under a key."""
+    return record["trace"] if isinstance(record.get("trace"), dict) else record
+
+
+FORMAT = Format("tempo", "Tempo traces", recognises, read, long_lists={"batches": ()})

@@ -1,0 +1,153 @@
+"""Streams the records of JSON text: a record a line, a list of them, or a list in a document."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from ingest.importers.json_cursor import CHUNK, ENDS_EARLY, Cursor
+from ingest.importers.shapes import Record, UnreadableError
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What the formats say about where records lie."""
+
+    long_lists: Mapping[str, tuple[str, ...]]
+    is_known: Callable[[dict[str, Any]], bool]
+    is_message: Callable[[Any], bool]  # a list of messages is one record, not many
+
+
+class _LostListError(Exception):
+    """The end of a list cannot be found, nor that of whatever holds it."""
+
+    def __init__(self, damaged: Record) -> None:
+        self.damaged = damaged
+
+
+def json_records(stream: IO[str], layout: Layout, limit: int) -> Iterator[Record]:
+    cursor = Cursor(stream, limit)
+    while first := cursor.peek():
+        if cursor.take(","):
+            continue
+        line = cursor.line
+        cursor.keep()
+        try:
+            if first == "{":
+                yield from _object(cursor, layout)
+            elif _opens_records(cursor):
+                yield from _list(cursor, layout)
+            else:
+                cursor.let_go()
+                cursor.skip_line()
+                yield Record(line, damage="This line is not a JSON record", is_text=True)
+        except _LostListError as lost:
+            yield lost.damaged
+        except UnreadableError as error:
+            cursor.go_back()
+            cursor.skip_damaged()
+            yield Record(line, damage=str(error))
+        cursor.let_go()
+
+
+def _opens_records(cursor: Cursor) -> bool:
+    """Tells a list from a line of a log, such as "[INFO] started"."""
+    opens = cursor.take("[") and cursor.peek() in "{[]n"
+    cursor.go_back()
+    return opens
+
+
+def _list(cursor: Cursor, layout: Layout) -> Iterator[Record]:
+    try:
+        is_one_record = layout.is_message(cursor.first_item())
+    except UnreadableError:
+        is_one_record = cursor.is_next('"role"', within=40)
+    if is_one_record:
+        yield Record(cursor.line, {"messages": cursor.value()})
+    else:
+        yield from _items(cursor)
+
+
+def _items(cursor: Cursor) -> Iterator[Record]:
+    cursor.let_go()
+    cursor.take("[")
+    number = 0
+    while not cursor.take("]"):
+        if cursor.take(","):
+            continue
+        line, number = cursor.line, number + 1
+        try:
+            yield Record(line, cursor.value(), number)
+        except UnreadableError as error:
+            damaged = Record(line, number=number, damage=str(error))
+            if not cursor.skip_damaged():
+                if damaged.damage != ENDS_EARLY:
+                    damaged = replace(damaged, damage=f"{error}; the rest of its list is left out")
+                raise _LostListError(damaged) from None
+            yield damaged
+
+
+def _object(cursor: Cursor, layout: Layout) -> Iterator[Record]:
+    """The object here: whole, or once for each item of its long lists."""
+    line = cursor.line
+    members: dict[str, Any] = {}
+    has_long_list = False
+    cursor.take("{")
+    with SpooledTemporaryFile(8 * CHUNK) as early:  # items that came before what they need
+        try:
+            while (key := _next_key(cursor)) is not None:
+                if not _is_long_list(cursor, key, layout):
+                    members[key] = cursor.value()
+                    continue
+                has_long_list = True
+                is_ready = members.keys() >= set(layout.long_lists[key])
+                for item in _items(cursor):
+                    if is_ready:
+                        yield _inside(members, key, item)
+                    else:
+                        pickle.dump((key, item), early)
+        except _LostListError as lost:
+            yield lost.damaged
+        except UnreadableError as error:
+            if not has_long_list:
+                raise
+            yield Record(cursor.line, damage=str(error))
+            cursor.skip_damaged()
+        yield from (_inside(members, *pair) for pair in _unpickled(early))
+    if not has_long_list:
+        yield Record(line, members)
+
+
+def _next_key(cursor: Cursor) -> str | None:
+    cursor.take(",")
+    if cursor.take("}"):
+        return None
+    if cursor.peek() == '"':
+        key = cursor.value()
+        if cursor.take(":"):
+            return key
+    if not cursor.peek():
+        raise UnreadableError(ENDS_EARLY)
+    raise UnreadableError(f"Broken JSON: expecting a quoted name and a colon on line {cursor.line}")
+
+
+def _is_long_list(cursor: Cursor, key: str, layout: Layout) -> bool:
+    if key not in layout.long_lists or cursor.peek() != "[":
+        return False
+    try:
+        first = cursor.first_item()
+    except UnreadableError:
+        return True  # so that the damage costs one item
+    return first is not None and layout.is_known({key: [first]})
+
+
+def _inside(members: dict[str, Any], key: str, item: Record) -> Record:
+    return item if item.damage else replace(item, value=members | {key: [item.value]})
+
+
+def _unpickled(spool: IO[bytes]) -> Iterator[tuple[str, Record]]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)

@@ -1,0 +1,123 @@
+"""From sources to spans and entries: the pure half of an import, with no database in it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import PurePosixPath
+from typing import Any
+
+from ingest.importers.formats import FORMATS, LAYOUT, format_of, otlp
+from ingest.importers.records import records_of
+from ingest.importers.shapes import (
+    Attribution,
+    Context,
+    Format,
+    Item,
+    Options,
+    Place,
+    Problem,
+    Record,
+    UnreadableError,
+)
+from ingest.importers.sources import Allowance, Source, TooLargeError, Unpacked, unpack
+from ingest.otlp.messages import OtlpError
+
+LOOK_AHEAD = 1000  # records in which a known one must turn up
+DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".pb", ".binpb", ".parquet"}
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """Comes before the items of each file. With no format, the file was passed over."""
+
+    format: str | None
+
+
+def read(
+    sources: Iterable[Source],
+    options: Options,
+    *,
+    unpacked_limit: int | None = None,
+    on_read: Callable[[int], None] = lambda size: None,
+) -> Iterator[tuple[Place, Item | Opened]]:
+    """Everything in the sources, each with its place. What cannot be read is a `Problem`."""
+    allowance = Allowance(unpacked_limit)
+    for source in sources:
+        try:
+            for file in unpack(source, allowance, on_read):
+                yield from _read_file(file, options)
+                if fault := file.fault():
+                    yield Place(file.source.name), Problem(fault)
+        except TooLargeError as error:
+            yield Place(source.name), Problem(str(error), over_limit=True)
+            return
+
+
+def _read_file(file: Unpacked, options: Options) -> Iterator[tuple[Place, Item | Opened]]:
+    source = file.source
+    records = records_of(file.stream, LAYOUT, options.record_limit)
+    before, first, detected = _first_known(records, options)
+    if first is None or detected is None:
+        if not file.fault():
+            yield from _unknown_file(source, before)
+        return
+    yield Place(source.name), Opened(detected.name)
+    context = Context(source.path, options)
+    for record in chain(before, [first], records):
+        if record.is_text and detected.among_text:
+            continue
+        place = Place(source.name, record.line, record.number)
+        for item in _read_record(record, detected, context):
+            if options.labels or not isinstance(item, Attribution):
+                yield place, item
+
+
+def _first_known(
+    records: Iterator[Record], options: Options
+) -> tuple[list[Record], Record | None, Format | None]:
+    """The first record of a known format, and those before it without their bulk."""
+    before = []
+    for record in islice(records, LOOK_AHEAD):
+        if not record.damage and (found := _format_for(record.value, options)):
+            return before, record, found
+        before.append(record if record.damage else Record(record.line, None, record.number))
+    return before, None, None
+
+
+def _format_for(value: Any, options: Options) -> Format | None:
+    if isinstance(value, bytes):
+        return otlp.FORMAT
+    if not isinstance(value, dict):
+        return None
+    return FORMATS[options.format] if options.format else format_of(value)
+
+
+def _read_record(record: Record, detected: Format, context: Context) -> Iterator[Item]:
+    try:
+        if record.damage:
+            raise UnreadableError(record.damage)
+        if isinstance(record.value, bytes):
+            yield from otlp.read_protobuf(record.value, context)
+        elif isinstance(record.value, dict):
+            # A record that lacks what its format is known by gets that format's own complaint.
+            reader = _format_for(record.value, context.options) or detected
+            yield from reader.read(record.value, context)
+        else:
+            raise UnreadableError(f"This is no record of {detected.title}")
+    except (UnreadableError, OtlpError) as error:
+        yield Problem(str(error))
+    except RecursionError:
+        yield Problem("The JSON is nested too deeply")
+
+
+def _unknown_file(source: Source, records: list[Record]) -> Iterator[tuple[Place, Item | Opened]]:
+    place = Place(source.name)
+    if not source.named and PurePosixPath(source.path).suffix.lower() not in DATA_SUFFIXES:
+        yield place, Opened(None)
+    elif not records:
+        yield place, Problem("It holds no records")
+    elif records[0].damage and not records[0].is_text:
+        yield Place(source.name, records[0].line, records[0].number), Problem(records[0].damage)
+    else:
+        known = ", ".join(f"{each.name} ({each.title})" for each in FORMATS.values())
+        yield place, Problem(f"It is in no known format. The known formats are {known}")

@@ -1,0 +1,113 @@
+"""What an import did, as the command, the API and the upload page tell it."""
+
+from dataclasses import dataclass, field
+
+from ingest.importers.shapes import Place
+from traces_app.text import storable
+
+MOST_REMARKS = 200  # of each kind; the rest are only counted
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    file: str
+    line: int | None
+    record: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{Place(self.file, self.line, self.record)}: {self.message}"
+
+
+@dataclass(slots=True)
+class Report:
+    files: dict[str, int] = field(default_factory=dict)  # how many of each format
+    skipped_files: int = 0  # in a folder or an archive, and neither data nor named like it
+    traces: int = 0
+    runs: int | None = None  # that those traces make; None if the analysis was not awaited
+    new_spans: int = 0
+    known_spans: int = 0  # stored before, and left as they were
+    log_records: int = 0
+    verdicts: int = 0
+    verdicts_before_spans: int = 0  # those of them whose trace has not come yet
+    scores: int = 0
+    reviews: int = 0
+    waiting_count: int = 0  # the project's verdicts and labels that name no run yet
+    waiting: list[Remark] = field(default_factory=list)
+    problem_count: int = 0
+    problems: list[Remark] = field(default_factory=list)
+    over_limit: bool = False
+
+    def add_problem(self, place: Place, message: str) -> None:
+        self.problem_count += 1
+        if len(self.problems) < MOST_REMARKS:
+            self.problems.append(remark(place, message))
+
+    def add(self, later: "Report") -> None:
+        """Take in the report of a later import into the same project."""
+        for name, count in later.files.items():
+            self.files[name] = self.files.get(name, 0) + count
+        for name in _SUMMED:
+            setattr(self, name, (getattr(self, name) or 0) + (getattr(later, name) or 0))
+        self.problems = (self.problems + later.problems)[:MOST_REMARKS]
+        self.waiting_count, self.waiting = later.waiting_count, later.waiting
+        self.over_limit |= later.over_limit
+
+    @property
+    def took_anything(self) -> bool:
+        taken = (self.traces, self.log_records, self.verdicts, self.scores, self.reviews)
+        return any(taken) or (bool(self.files) and not self.problem_count)
+
+    def summary(self) -> str:
+        """The outcome in a sentence or two, without the problems."""
+        other_traces = self.traces if not self.runs else 0
+        counts = {
+            "run": self.runs,
+            "trace": other_traces,
+            "log record": self.log_records,
+            "verdict": self.verdicts,
+            "score": self.scores,
+            "review": self.reviews,
+        }
+        taken = [counted(count, noun) for noun, count in counts.items() if count]
+        if not taken:
+            return "Nothing was imported."
+        files = f"{counted(sum(self.files.values()), 'file')} ({', '.join(self.files)})"
+        return " ".join([f"Imported {_listed(taken)} from {files}.", *self._cautions()])
+
+    def waiting_summary(self) -> str:
+        if self.waiting_count == 1:
+            return "1 verdict or label waits for its run."
+        return f"{self.waiting_count:,} verdicts or labels wait for their runs."
+
+    def _cautions(self) -> list[str]:
+        cautions = []
+        if self.known_spans:
+            share = f"{self.known_spans:,} of the" if self.new_spans else "All"
+            cautions.append(f"{share} spans were there already.")
+        if self.traces and self.runs == 0:
+            cautions.append("No run is among them: a run needs an agent, a tool call or a task.")
+        if self.verdicts_before_spans:
+            early = counted(self.verdicts_before_spans, "verdict")
+            cautions.append(f"No spans have come yet for {early}.")
+        if self.skipped_files:
+            cautions.append(f"Passed over {counted(self.skipped_files, 'other file')}.")
+        return cautions
+
+
+_SUMMED = (
+    *("skipped_files", "traces", "runs", "new_spans", "known_spans", "log_records"),
+    *("verdicts", "verdicts_before_spans", "scores", "reviews", "problem_count"),
+)
+
+
+def remark(place: Place, message: str) -> Remark:
+    return Remark(place.file, place.line, place.record, storable(message).rstrip(".") + ".")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -1,0 +1,156 @@
+"""What a format's reader is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import msgspec
+
+from ingest.otlp.messages import LogsRequest, TracesRequest
+from traces_app.vocabulary import Outcome
+
+T = TypeVar("T")
+
+
+class UnreadableError(Exception):
+    """A record or a file cannot be read. The message says why, to the person who brought it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    format: str | None = None
+    task_type: str | None = None
+    variant: str | None = None
+    labels: bool = True  # whether a data set's origin labels come in as reviews
+    record_limit: int = 64 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What a reader may know besides its record."""
+
+    path: str = ""  # below the folder or archive that was named; empty for standard input
+    options: Options = Options()
+
+    @property
+    def file(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    file: str
+    line: int | None = None
+    record: int | None = None  # counted from 1 within a list, which may stand on one line
+
+    def __str__(self) -> str:
+        line = f", line {self.line}" if self.line else ""
+        record = f", record {self.record}" if self.record else ""
+        return f"{self.file}{line}{record}"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One thing in a file: a JSON value, a table's row or a binary message."""
+
+    line: int | None
+    value: Any = None
+    number: int | None = None  # its place in a list
+    damage: str | None = None  # why it has no value
+    is_text: bool = False  # a line that does not even start like JSON
+
+
+class Row(dict[str, Any]):
+    """A record from a table, by its column headings."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    message: str
+    over_limit: bool = False  # the whole import stops here
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The run that an entry is about, by the first of three ids that finds one."""
+
+    trace_id: str | None = None
+    conversation: str | None = None
+    task_id: str | None = None
+    # These choose among the runs of a task.
+    task_type: str | None = None
+    trial: int | None = None
+    variant: str | None = None
+    format: str | None = None  # of the file that the run came from
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A grader's word on a run."""
+
+    target: Target
+    outcome: Outcome | None = None
+    task_type: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    trace_id: str
+    name: str
+    value: float
+    source: str = ""
+    comment: str = ""
+    given_ns: int = 0  # when, if the source says; it tells two equal scores apart
+
+
+@dataclass(frozen=True, slots=True)
+class Attribution:
+    """A data set's label of where a run went wrong. Places count the record's messages from 0."""
+
+    target: Target
+    credit: str
+    origin: int
+    cause: str | None = None
+    note: str = ""
+    contributing: tuple[int, ...] = ()
+
+
+Entry = Verdict | Score | Attribution
+Item = TracesRequest | LogsRequest | Entry | Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    name: str
+    title: str
+    recognises: Callable[[dict[str, Any]], bool]
+    read: Callable[[dict[str, Any], Context], Iterable[Item]]
+    # Members that hold a list of any length, each with the other members that its items need.
+    # The reader is then given the document once for each item, with only that item in the list.
+    long_lists: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    among_text: bool = False  # written to a terminal, between whatever else the program printed
+
+
+def shaped(value: object, shape: type[T]) -> T:
+    """The value as a typed record, or an error that names the field at fault."""
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise UnreadableError(str(error).replace("`$.", "`")) from None
+
+
+def first_of(record: dict[str, Any], key: str) -> dict[str, Any]:
+    """The first object of a record's list, to tell its format by; empty if there is none."""
+    items = record.get(key)
+    return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
+
+
+def size_in_words(size: int) -> str:
+    for unit, name in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
+        if size >= unit and size % unit == 0:
+            return f"{size // unit} {name}"
+    return f"{size:,} bytes"
+
+
+def too_large(limit: int) -> str:
+    return f"The record is over the limit of {size_in_words(limit)} (MISSTEP_MAX_RECORD_BYTES)"

@@ -1,0 +1,215 @@
+"""Finds the files to import, and takes them out of whatever they are packed in."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from ingest.importers.shapes import size_in_words
+from ingest.otlp.compression import zstd
+from traces_app.text import storable
+
+HEAD_BYTES = 64 * 1024
+MAX_WRAPPINGS = 4
+
+_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\xfd7zXZ\0": lzma.open,
+    b"BZh9": bz2.open,
+}
+_COMPRESSED_SUFFIX = re.compile(r"\.(gz|gzip|zst|zstd|xz|bz2)$", re.IGNORECASE)
+_DOCUMENT = re.compile(r"(licen[sc]e|readme|notice|copying)\b.*|.*\.(md|rst|html)", re.IGNORECASE)
+_READ_ERRORS = (
+    *(OSError, EOFError, ValueError, OverflowError),
+    *(zlib.error, zstd.ZstdError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile),
+    RuntimeError,  # how zipfile reports a password, or a method that it lacks
+)
+
+
+class TooLargeError(Exception):
+    """An upload unpacks to more than its limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str  # for messages
+    path: str  # for readers: see `Context.path`
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    size: int | None = None
+    named: bool = True  # by the user, as opposed to found in a folder or an archive
+
+
+@dataclass(frozen=True, slots=True)
+class Unpacked:
+    source: Source
+    stream: io.BufferedReader
+    fault: Callable[[], str | None]  # why the stream ended early, if it did
+
+
+class Allowance:
+    """Counts what an upload unpacks to, since a few kilobytes can hold terabytes."""
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.limit = limit
+        self._spent = 0
+
+    def spend(self, size: int) -> None:
+        self.check(size)
+        self._spent += size
+
+    def check(self, size: int) -> None:
+        if self.limit is not None and self._spent + size > self.limit:
+            raise TooLargeError(
+                f"Unpacked, the upload is over the limit of {size_in_words(self.limit)} "
+                "(MISSTEP_MAX_UPLOAD_BYTES). `misstep import` on the server has no such limit"
+            )
+
+
+def from_stream(stream: IO[bytes], name: str = "", shown_as: str = "standard input") -> Source:
+    name = storable(name)
+    return Source(name or shown_as, name, lambda: nullcontext(stream))
+
+
+def from_paths(paths: Iterable[Path]) -> list[Source]:
+    """The files, and all that lie in the folders, in a fixed order."""
+    sources = []
+    for path in paths:
+        if path.is_dir():
+            sources += [_file(found, found.relative_to(path), False) for found in _walk(path)]
+        else:
+            sources.append(_file(path, Path(path.name), True))
+    return sources
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _is_aside(name))
+        found = (Path(parent, name) for name in sorted(files) if not _is_aside(name))
+        yield from filter(Path.is_file, found)
+
+
+def _file(path: Path, below: Path, named: bool) -> Source:
+    size = path.stat().st_size if path.is_file() else None
+    opener = partial(path.open, "rb")
+    return Source(storable(str(path)), storable(below.as_posix()), opener, size, named)
+
+
+def _is_aside(name: str) -> bool:
+    """Hidden files, and the documents that lie beside data."""
+    return name.startswith((".", "__MACOSX", "~$")) or bool(_DOCUMENT.fullmatch(name))
+
+
+def unpack(
+    source: Source,
+    allowance: Allowance,
+    on_read: Callable[[int], None] = lambda size: None,
+    wrappings: int = 0,
+) -> Iterator[Unpacked]:
+    """The source, or the files inside it. What cannot be opened is empty and has a fault."""
+    try:
+        with source.open() as file:
+            raw = _Tolerant(file, on_read)
+            stream = io.BufferedReader(raw, HEAD_BYTES)
+            inside = _contents(source, stream, file if wrappings == 0 else None, allowance)
+            if inside is None:
+                yield Unpacked(source, stream, lambda: raw.fault)
+                return
+            if wrappings == MAX_WRAPPINGS:
+                raise ValueError(f"it is packed more than {MAX_WRAPPINGS} times over")
+            for inner in inside:
+                yield from unpack(inner, allowance, allowance.spend, wrappings + 1)
+    except _READ_ERRORS as error:
+        nothing = io.BufferedReader(_Tolerant(io.BytesIO(), on_read))
+        yield Unpacked(source, nothing, partial(_why, error))
+
+
+def _contents(
+    source: Source, stream: io.BufferedReader, file: IO[bytes] | None, allowance: Allowance
+) -> Iterable[Source] | None:
+    head = stream.peek(HEAD_BYTES)
+    for magic, decompress in _COMPRESSIONS.items():
+        if head.startswith(magic):
+            path = _COMPRESSED_SUFFIX.sub("", source.path)
+            return [replace(source, path=path, open=partial(decompress, stream))]
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _zip_members(source, file if file and file.seekable() else stream, allowance)
+    if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
+        return _tar_members(source, stream)
+    return None
+
+
+def _zip_members(source: Source, file: IO[bytes], allowance: Allowance) -> Iterator[Source]:
+    with nullcontext(file) if file.seekable() else TemporaryFile() as whole:
+        if whole is not file:  # a zip file's index is at its end
+            shutil.copyfileobj(file, whole)
+        with zipfile.ZipFile(whole) as archive:
+            if "[Content_Types].xml" in archive.NameToInfo:
+                raise ValueError("it is a spreadsheet or a document, so save it as CSV")
+            members = [each for each in archive.infolist() if _is_wanted(each.filename)]
+            allowance.check(sum(member.file_size for member in members))
+            for member in sorted(members, key=lambda each: each.filename):
+                yield _member(source, member.filename, partial(archive.open, member))
+
+
+def _tar_members(source: Source, stream: IO[bytes]) -> Iterator[Source]:
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        for member in archive:
+            if member.isfile() and _is_wanted(member.name):
+                yield _member(source, member.name, partial(archive.extractfile, member))
+
+
+def _is_wanted(path: str) -> bool:
+    parts = PurePosixPath(path.replace("\\", "/")).parts
+    return bool(parts) and not path.endswith("/") and not any(map(_is_aside, parts))
+
+
+def _member(archive: Source, path: str, opener: Callable[[], Any]) -> Source:
+    path = storable(PurePosixPath(path.replace("\\", "/")).as_posix())
+    return Source(f"{archive.name}/{path}", path, opener, named=False)
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, EOFError):
+        return "The compressed file is cut short"
+    if "encrypted" in str(error):
+        return "It cannot be read: it has a password"
+    return f"It cannot be read: {getattr(error, 'strerror', None) or error}"
+
+
+class _Tolerant(io.RawIOBase):
+    """Ends where reading fails, so that the records before the damage still go in."""
+
+    def __init__(self, file: IO[bytes], on_read: Callable[[int], None]) -> None:
+        self._read = getattr(file, "read1", file.read)
+        self._on_read = on_read
+        self.fault: str | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        filled = 0
+        try:  # a whole buffer at a time, since formats are told apart by one look at it
+            while self.fault is None and filled < len(buffer):
+                if not (piece := self._read(len(buffer) - filled)):
+                    break
+                buffer[filled : filled + len(piece)] = piece
+                filled += len(piece)
+        except _READ_ERRORS as error:
+            self.fault = _why(error)
+        self._on_read(filled)
+        return filled
