@@ -69,6 +69,12 @@ class Review(models.Model):
         """It gives the outcome and no more, so a failure still awaits its review."""
         return not (self.origin_anchor or self.cause_id or self.note or self.overruled)
 
+    @property
+    def anchors(self) -> list[str]:
+        """Every anchor that it points at."""
+        overruled = [finding["anchor"] for finding in self.overruled]
+        return list(filter(None, [self.origin_anchor, *self.contributing_anchors, *overruled]))
+
 
 class Purpose(models.TextChoices):
     REVIEW = "review"  # of failed and suspect runs: where did it go wrong?
