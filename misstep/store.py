@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 import django
 from django.conf import settings
@@ -10,7 +10,7 @@ from django.db import OperationalError
 
 from misstep.data_directory import DataDirectory
 from misstep.errors import SetupError
-from misstep.postgres.private import PrivatePostgres
+from misstep.postgres.private import private_postgres
 
 
 def set_up_django(directory: DataDirectory) -> None:
@@ -26,11 +26,11 @@ def holds_data(directory: DataDirectory) -> bool:
 
 
 @contextmanager
-def running_database(directory: DataDirectory) -> Iterator[PrivatePostgres | None]:
+def running_database(directory: DataDirectory) -> Iterator[None]:
     """Set Django up, and keep the private PostgreSQL running unless DATABASE_URL replaces it."""
     set_up_django(directory)
-    with PrivatePostgres(directory) if settings.PRIVATE_DATABASE else nullcontext() as postgres:
+    with private_postgres(directory):
         try:
-            yield postgres
+            yield
         except OperationalError as error:
             raise SetupError(f"The database is not available: {error}") from error

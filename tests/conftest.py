@@ -1,6 +1,7 @@
 """Gives each test process a data directory of its own, whose PostgreSQL starts on first use."""
 
 import atexit
+import logging
 import os
 import shutil
 import tempfile
@@ -36,6 +37,7 @@ isolate_environment()
 DATA_DIRECTORY = DataDirectory.at(Path(tempfile.mkdtemp(prefix="misstep-tests-")))
 atexit.register(shutil.rmtree, DATA_DIRECTORY.path, ignore_errors=True)
 set_up_django(DATA_DIRECTORY)
+logging.getLogger().handlers.clear()  # pytest shows the records of a failed test itself
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 settings.WHITENOISE_AUTOREFRESH = True  # or every test client would index the static files anew
 

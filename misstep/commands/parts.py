@@ -13,10 +13,14 @@ PANEL = "One part of a team set-up"
 
 
 @app.command(rich_help_panel=PANEL)
-def migrate(data_dir: DataDir = None) -> None:
+def migrate(
+    data_dir: DataDir = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Say nothing if all goes well.")] = False,
+) -> None:
     """Bring the database up to this release."""
     with open_store(data_dir):
-        console.print("The database is up to date.")
+        if not quiet:
+            console.print("The database is up to date.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -62,6 +66,7 @@ def worker(
             help="The most to run at once.",
         ),
     ] = None,
+    with_beat: Annotated[bool, typer.Option("--beat", help="Also do what `beat` does.")] = False,
 ) -> None:
     """Analyse runs and tidy storage."""
     from misstep.server.jobs import run_worker
@@ -69,7 +74,7 @@ def worker(
 
     with plain_errors():
         set_up_django(DataDirectory.at(data_dir))
-        run_worker(processes)
+        run_worker(processes, with_beat=with_beat)
 
 
 @app.command(rich_help_panel=PANEL)

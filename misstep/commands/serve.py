@@ -1,6 +1,7 @@
 """`misstep serve`: everything, on one machine."""
 
 import os
+import sys
 from typing import Annotated
 
 import typer
@@ -9,7 +10,9 @@ from misstep.cli import DataDir, Host, Port, app, console, fail, plain_errors
 from misstep.data_directory import DataDirectory
 from misstep.errors import SetupError
 from misstep.locks import try_lock
-from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address
+from misstep.operations.logs import log_to_stderr
+from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address, local_url
+from misstep.server.supervisor import Child, supervise
 
 
 @app.command()
@@ -34,24 +37,53 @@ def serve(
     ] = False,
 ) -> None:
     """Run the database, the pages, the API, the OTLP receivers and the analysis."""
-    from misstep.schema import bring_up_to_date
-    from misstep.store import running_database
+    from misstep.postgres.private import private_postgres
 
     directory = DataDirectory.at(data_dir)
     os.environ["MISSTEP_HOST"] = host
+    log_to_stderr()
     with plain_errors():
-        directory.prepare()
+        directory.activate()
         only_server = try_lock(directory.server_lock) or fail(
             f"Misstep is already running on {directory.path}. "
             "Stop it first, or give this one its own --data-dir."
         )
         _require_port(host, port, "--port")
         grpc_port = _choose_grpc_port(host, grpc_port, port)
-        with only_server, running_database(directory) as postgres:
-            from misstep.server.everything import Server
+        children = [_part("web", f"--port={port}"), _part("worker", "--beat")]
+        if grpc_port:
+            children.append(_part("grpc", f"--port={grpc_port}"))
+        flags = [flag for flag, on in [("--demo", demo), ("--browser", not no_browser)] if on]
+        children.append(_part("welcome", local_url(host, port), str(grpc_port), *flags, once=True))
 
-            bring_up_to_date()
-            Server(host, port, grpc_port, demo, open_browser=not no_browser).run(postgres)
+        # This process stays for good, so it leaves Django, and its memory, to the children.
+        with only_server, private_postgres(directory) as postgres:
+            if _part("migrate", "--quiet").run():
+                raise typer.Exit(1)
+            supervise(children, [postgres.start_if_stopped] if postgres else [])
+
+
+@app.command(hidden=True)
+def welcome(url: str, grpc_port: int, demo: bool = False, browser: bool = False) -> None:
+    """Wait for the server, print how to use it, fill the demo and open the browser."""
+    from misstep.store import set_up_django
+
+    set_up_django(DataDirectory.at())
+    from misstep.server import welcome
+
+    welcome.wait_until_up(url)
+    link = welcome.sign_in_link(url)
+    print(welcome.banner(url, link, grpc_port), flush=True)
+    if demo:
+        from misstep.demo import fill_if_empty
+
+        fill_if_empty(url)
+    if browser:
+        welcome.open_in_browser(link)
+
+
+def _part(name: str, *arguments: str, once: bool = False) -> Child:
+    return Child(name, [sys.executable, "-P", "-m", "misstep", name, *arguments], once=once)
 
 
 def _require_port(host: str, port: int, option: str) -> None:

@@ -6,16 +6,41 @@ it, and the path of a request, which for a sign-in link or an invitation is the 
 
 import json
 import logging
+import os
+import sys
 import traceback
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from django.http import HttpRequest
+if TYPE_CHECKING:
+    from django.http import HttpRequest
 
 # These are about connections, disks and imports, and an operator needs their text.
 PLAIN_SPOKEN = {"OSError", "OperationalError", "InterfaceError", "ConnectionError", "ImportError"}
 CELERY_TASK_VALUES = {"exc", "args", "kwargs", "return_value"}
+
+
+def log_to_stderr(_settings: object = None) -> None:
+    """Plain lines on a terminal, JSON lines anywhere else. Django calls this as it is set up."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        DiscreetFormatter(
+            as_json=_flag("MISSTEP_LOG_JSON", default=not sys.stderr.isatty()),
+            error_text=_flag("MISSTEP_LOG_ERROR_TEXT", default=False),
+        )
+    )
+    level = os.environ.get("MISSTEP_LOG_LEVEL", "").upper()
+    levels = logging.getLevelNamesMapping()
+    logging.basicConfig(handlers=[handler], level=levels.get(level, logging.WARNING))
+    logging.getLogger("django").handlers.clear()
+    logging.getLogger("django").setLevel(logging.NOTSET)
+    logging.getLogger("django.db.backends").setLevel(logging.WARNING)  # or it logs query values
+
+
+def _flag(name: str, *, default: bool) -> bool:
+    value = os.environ.get(name, "").lower()
+    return value in ("1", "true", "yes", "on") if value else default
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -32,7 +57,7 @@ class DiscreetFormatter(logging.Formatter):
             "pid": record.process,
             "message": self._message(record),
         }
-        if isinstance(request := getattr(record, "request", None), HttpRequest):
+        if hasattr(request := getattr(record, "request", None), "resolver_match"):
             route = _route(request)
             as_logged = request.path.encode("unicode_escape").decode()
             entry["message"] = entry["message"].replace(as_logged, route)
@@ -64,7 +89,7 @@ class DiscreetFormatter(logging.Formatter):
         return name
 
 
-def _route(request: HttpRequest) -> str:
+def _route(request: "HttpRequest") -> str:
     """The pattern that the path matched, or else just its start."""
     if request.resolver_match:
         return f"/{request.resolver_match.route}"

@@ -5,7 +5,7 @@ import stat
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import BinaryIO, Self
 
 import psycopg
@@ -114,6 +114,11 @@ class PrivatePostgres:
         except psycopg.OperationalError:
             return False
         return True
+
+
+def private_postgres(directory: DataDirectory) -> AbstractContextManager[PrivatePostgres | None]:
+    """The directory's own database, unless DATABASE_URL replaces it."""
+    return nullcontext() if os.environ.get("DATABASE_URL") else PrivatePostgres(directory)
 
 
 def connection_string(directory: DataDirectory, database: str = "misstep") -> str:

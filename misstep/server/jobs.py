@@ -1,10 +1,12 @@
 """The Celery worker, and beat, which wakes it on a schedule."""
 
 import os
+import signal
+import threading
 import warnings
 from pathlib import Path
 
-from celery import signals
+from celery import bootsteps, signals
 from celery.beat import Service
 from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
@@ -13,27 +15,50 @@ from django.conf import settings
 from misstep.celery import app
 
 
-def run_worker(processes: int | None) -> None:
+def run_worker(processes: int | None, *, with_beat: bool) -> None:
     """One process waits for work; more are forked while there is some, and then let go."""
     most = processes or min(max(os.cpu_count() or 1, 2), 4)
     # Celery's warning about root concerns pickled messages, and these are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    app.steps["consumer"].add(Heartbeat)
+    if with_beat:
+        signals.worker_ready.connect(_start_beat_thread)
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", f"--autoscale={most},1", *options])
 
 
 def run_beat() -> None:
+    signals.after_task_publish.connect(_show_life)
     Service(app, scheduler_cls=app.conf.beat_scheduler).start()
 
 
-@signals.worker_ready.connect
-def _keep_showing_life(sender: Consumer, **_: object) -> None:
-    if settings.HEARTBEAT_FILE:
+def _start_beat_thread(**_: object) -> None:
+    """Celery's own --beat forks a process, which is much memory for a message now and then."""
+
+    def beat_or_end_the_worker() -> None:
+        try:
+            run_beat()
+        finally:
+            os.kill(os.getpid(), signal.SIGTERM)  # whatever supervises it starts both again
+
+    threading.Thread(target=beat_or_end_the_worker, daemon=True).start()
+
+
+class Heartbeat(bootsteps.StartStopStep):
+    """Shows life for as long as the worker is connected to its broker."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    timer = None
+
+    def start(self, parent: Consumer) -> None:
         _show_life()
-        sender.timer.call_repeatedly(10, _show_life)
+        self.timer = parent.timer.call_repeatedly(10, _show_life)
+
+    def stop(self, parent: Consumer) -> None:
+        if self.timer:
+            self.timer.cancel()
 
 
-@signals.after_task_publish.connect
 def _show_life(**_: object) -> None:
     """Neither process has a port, so a health check looks at the age of a file."""
     if settings.HEARTBEAT_FILE:

@@ -14,7 +14,7 @@ from misstep.processes import die_with_parent
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.1
-STOP_SECONDS = 8
+STOP_SECONDS = 2  # nothing is lost by a kill, so nobody is kept waiting
 LONGEST_PAUSE_SECONDS = 30
 STEADY_SECONDS = 10
 
@@ -36,16 +36,17 @@ class Backoff:
 
 
 class Child:
-    def __init__(self, name: str, command: Sequence[str]) -> None:
+    def __init__(self, name: str, command: Sequence[str], *, once: bool = False) -> None:
         self.name = name
         self.command = command
+        self.once = once
         self.process: subprocess.Popen[bytes] | None = None
 
     def start_if_stopped(self) -> bool:
         if self.process:
-            if self.process.poll() is None:
+            if self.process.poll() is None or self.once:
                 return False
-            logger.warning("%s ended with status %s", self.name, self.process.returncode)
+            logger.warning("Restarting %s, which ended with %d.", self.name, self.process.wait())
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
@@ -53,6 +54,10 @@ class Child:
             start_new_session=True,  # Ctrl-C reaches the supervisor alone, which passes it on
         )
         return True
+
+    def run(self) -> int:
+        """Wait for its end, which Ctrl-C brings forward."""
+        return subprocess.call(self.command, stdin=subprocess.DEVNULL, preexec_fn=die_with_parent)
 
     def ask_to_stop(self) -> None:
         if self.process:

@@ -20,7 +20,8 @@ def _database_as_broker() -> dict[str, Any]:
         "init_extension": False,  # misstep.schema installs it as plain SQL
         "use_notify": True,
         "wait_time_seconds": 0,
-        "pool_size": 2,
+        "notify_throttle_interval_ms": 0,  # senders space their wake-ups out already
+        "pool_size": 1,
         "pool_timeout": 2,
     }
 
