@@ -3,24 +3,25 @@
 from collections.abc import Callable
 from importlib import import_module
 
+from django.conf import settings
 from granian import Granian
 from granian.constants import Interfaces
 
 from misstep.processes import die_with_parent
 
-# Each thread holds a database connection, and at worst one request body.
-THREADS = 12
+# Beside those that senders may fill: for pages, probes, and telling other senders to wait.
+SPARE_THREADS = 2
 
 
 def serve_web(address: str, port: int, processes: int) -> None:
-    """Only the workers load Django; this process just looks after them."""
+    """Only the workers set Django up; this process just looks after them."""
     server = Granian(
         "misstep.wsgi",
         address=address,
         port=port,
         interface=Interfaces.WSGI,
         workers=processes,
-        blocking_threads=THREADS,
+        blocking_threads=settings.MAX_CONCURRENT_REQUESTS + SPARE_THREADS,
         blocking_threads_idle_timeout=300,
         respawn_failed_workers=True,
         workers_kill_timeout=5,

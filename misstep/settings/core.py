@@ -1,6 +1,7 @@
 """Where this installation lives and listens, and the apps it is made of."""
 
 import ipaddress
+from typing import Any
 from urllib.parse import urlsplit
 
 import environ
@@ -8,7 +9,16 @@ from django.core.exceptions import ImproperlyConfigured
 
 from misstep.data_directory import DataDirectory
 
-env = environ.Env()
+
+class _Environment(environ.Env):
+    def get_value(self, var: str, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().get_value(var, *args, **kwargs)
+        except ValueError as error:
+            raise ImproperlyConfigured(f"{var} has a value that cannot be read: {error}") from error
+
+
+env = _Environment()
 
 
 def _is_loopback(host: str) -> bool:
@@ -67,5 +77,5 @@ INSTALLED_APPS = [
 ROOT_URLCONF = "misstep.urls"
 WSGI_APPLICATION = "misstep.wsgi.application"
 
-TIME_ZONE = env.str("MISSTEP_TIME_ZONE", "UTC")
+TIME_ZONE = "UTC"
 USE_I18N = False
