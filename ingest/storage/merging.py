@@ -58,15 +58,12 @@ def _groups(sizes: dict[int, int]) -> Iterator[list[int]]:
 
 def _replace(trace_pk: int, holds_logs: bool, group: list[int]) -> None:
     """Only the blobs that were read are replaced, so one that arrives meanwhile is safe."""
-    blobs = Blob.objects.filter(pk__in=group)
-    parts = list(blobs.order_by("pk").values_list("data", flat=True))
+    blobs = Blob.objects.filter(pk__in=group).order_by("pk")
+    parts = list(blobs.values_list("data", flat=True))
     encoded = b"".join(map(zstd.decompress, parts))  # protobuf messages merge by concatenation
     data = zstd.compress(encoded, _LEVEL)
     with transaction.atomic():
         lock_traces([trace_pk])
-        if blobs.delete()[0] == len(group):
-            Blob.objects.create(
-                pk=group[0], trace_id=trace_pk, holds_logs=holds_logs, size=len(encoded), data=data
-            )
-        else:  # another worker merged them, or the trace was deleted
-            transaction.set_rollback(True)
+        if blobs.count() == len(group):  # unless another worker has merged or deleted them
+            blobs.filter(pk=group[0]).update(size=len(encoded), data=data)
+            blobs.exclude(pk=group[0]).delete()
