@@ -34,6 +34,7 @@ _PLACEHOLDER = re.compile(
     r"|optional|missing|invalid|incorrect|expired|changed|updated|failed|success)$",
     re.IGNORECASE,
 )
+_SLUG = re.compile(r"sk(?:-[a-z]{1,14})+")
 _DIGIT = re.compile(r"\d")
 _LETTER = re.compile(r"[A-Za-z]")
 _SECOND_CAPITAL = re.compile(r"[a-z][A-Z]{2}|[A-Z][a-z][A-Z]")
@@ -41,6 +42,10 @@ _SECOND_CAPITAL = re.compile(r"[a-z][A-Z]{2}|[A-Z][a-z][A-Z]")
 
 def _is_real(value: str) -> bool:
     return not _PLACEHOLDER.match(value)
+
+
+def _is_no_slug(value: str) -> bool:
+    return not _SLUG.fullmatch(value)
 
 
 def _is_random(value: str) -> bool:
@@ -78,7 +83,7 @@ _CREDENTIAL = r"(?P<secret>[\w.~+/-]{8,}=*)"
 _ASSIGNED = rf"(?i:{_NAMES})(?:{_QUOTE})? ?[:=] ?"
 
 COMMON_SECRETS = (
-    Rule(compile_linear(rf"{_WORD_START}(?P<secret>{_TOKENS})\b")),
+    Rule(compile_linear(rf"{_WORD_START}(?P<secret>{_TOKENS})\b"), _is_no_slug),
     Rule(compile_linear(_PRIVATE_KEY)),
     Rule(compile_linear(_URL_LOGIN), _is_real),
     Rule(compile_linear(r"(?i:bearer) (?P<secret>[\w.~+/-]{16,}=*)"), _is_random),

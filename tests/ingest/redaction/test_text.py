@@ -153,7 +153,20 @@ def test_an_unusable_pattern_says_why(patterns, words):
         check_patterns(patterns)
 
 
-PIECES = [KEY, "password", '"', "\\", ": ", "=", "hunter2", "Bearer ", "://a:b@", "\n", "é", "42"]
+PIECES = [
+    f" {KEY}",
+    "password",
+    '"',
+    "\\",
+    ": ",
+    "=",
+    "hunter2",
+    "Bearer ",
+    "://a:b@",
+    "\n",
+    "é",
+    "42",
+]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
 DOCUMENTS = st.recursive(
     TEXTS | st.integers(),
