@@ -178,7 +178,7 @@ DOCUMENTS = st.recursive(
 @given(DOCUMENTS)
 def test_json_stays_json_and_no_marker_is_redacted_again(document):
     own = TextRedactor(b"key", patterns=[r"\d\d", r'e".+'])
-    once = own.redact(json.dumps(document))
+    once = own.redact(json.dumps([document]))
     json.loads(once)
     assert KEY not in once
     assert set(MARKER.findall(once)) <= set(MARKER.findall(own.redact(once)))
