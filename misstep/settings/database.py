@@ -21,6 +21,13 @@ def _address() -> dict[str, Any]:
     return env.db_url("DATABASE_URL")
 
 
+# Without these, a request would hang for many minutes where it should get a 503.
+_NOTICE_A_LOST_HOST = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+}
 _database = _address()
 DATABASES = {
     "default": {
@@ -28,7 +35,7 @@ DATABASES = {
         "ENGINE": "django.db.backends.postgresql",
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,  # or the first request after a database restart fails
-        "OPTIONS": {"connect_timeout": 5, **_database.get("OPTIONS", {})},
+        "OPTIONS": {**_NOTICE_A_LOST_HOST, **_database.get("OPTIONS", {})},
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

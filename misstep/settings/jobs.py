@@ -11,12 +11,25 @@ DATABASE_IS_BROKER = not env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "pgmq://localhost"  # the host is unused
 
 
+def _quoted(value: object) -> str:
+    return "'{}'".format(str(value).replace("\\", "\\\\").replace("'", "\\'"))
+
+
+def pgmq_address(database: dict[str, Any]) -> str:
+    """pgmq parses this, keeps five fields and joins them again unquoted.
+
+    So each is quoted twice, and options such as sslmode travel behind the password.
+    """
+    fields = {"host": "HOST", "port": "PORT", "dbname": "NAME", "user": "USER"}
+    once = {field: _quoted(database[key]) for field, key in fields.items() if database.get(key)}
+    options = (f"{name}={_quoted(value)}" for name, value in database["OPTIONS"].items())
+    once["password"] = " ".join([_quoted(database.get("PASSWORD") or ""), *options])
+    return " ".join(f"{field}={_quoted(value)}" for field, value in once.items())
+
+
 def _database_as_broker() -> dict[str, Any]:
-    database = DATABASES["default"]
-    names = {"host": "HOST", "port": "PORT", "dbname": "NAME", "user": "USER"}
-    names["password"] = "PASSWORD"
     return {
-        "conn_string": " ".join(f"{k}={database[v]}" for k, v in names.items() if database.get(v)),
+        "conn_string": pgmq_address(DATABASES["default"]),
         "init_extension": False,  # misstep.schema installs it as plain SQL
         "use_notify": True,
         "wait_time_seconds": 0,

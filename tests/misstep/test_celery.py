@@ -5,6 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import celery
 import pytest
 from django.db import connection
+from pgmq.base import PGMQConfig
+from psycopg.conninfo import conninfo_to_dict
+
+from misstep.settings.jobs import pgmq_address
 
 
 @pytest.mark.django_db
@@ -15,3 +19,19 @@ def test_a_task_sent_from_a_request_thread_reaches_the_database_broker():
     with connection.cursor() as cursor:
         cursor.execute("SELECT count(*) FROM pgmq.q_celery WHERE message::text ~ %s", [sent.id])
         assert cursor.fetchone() == (1,)
+
+
+@pytest.mark.parametrize("password", ["plain", "two words", "it's", "back\\slash", "a=b"])
+def test_the_broker_connects_with_the_databases_own_password_and_tls_mode(password):
+    database = {"HOST": "db", "PORT": 6432, "NAME": "my data", "USER": "me", "PASSWORD": password}
+
+    address = pgmq_address(database | {"OPTIONS": {"sslmode": "verify-full"}})
+
+    assert conninfo_to_dict(PGMQConfig(conn_string=address).dsn) == {
+        "host": "db",
+        "port": "6432",
+        "dbname": "my data",
+        "user": "me",
+        "password": password,
+        "sslmode": "verify-full",
+    }
