@@ -1,0 +1,74 @@
+"""Reads a span's failure, and tells it from the exceptions that frameworks steer with."""
+
+import re
+
+from ingest.dialects.reading import Reading
+from ingest.dialects.values import as_count, as_name, as_text, first, is_true
+from ingest.spans import Attributes, Span
+from ingest.transcript import CallError
+
+_EXCEPTION_EVENTS = ("exception", "gen_ai.client.operation.exception")
+_HTTP_STATUS = ("http.response.status_code", "http.status_code")
+_PAUSES = ("GraphInterrupt", "NodeInterrupt", "CallDeferred", "ApprovalRequired", "WaitingForEvent")
+_HANDS_OVER = "ParentCommand"
+_HARMLESS = ("GraphBubbleUp", "GeneratorExit", "WorkflowDone", "SkipToolExecution")
+# The class that a message starts with, as in `pkg.Error: text` or `Error('text')`.
+_LEADING_CLASS = re.compile(r"[(\s]*(?:\w+\.)*([A-Z]\w+)(?:[:(]|\s*$)")
+# LangGraph's two exceptions print as what they carry.
+_CARRIED = {"Interrupt": "GraphInterrupt", "Command": _HANDS_OVER}
+
+
+def read_error(span: Span, reading: Reading) -> None:
+    attributes = span.attributes
+    raised = _last_exception(span)
+    stated_type = as_name(attributes.get("error.type"))
+    if not (span.failed or stated_type or reading.error or _escaped(raised, reading)):
+        return
+    error = reading.error or CallError()
+    raised_type = as_name(raised.get("exception.type"))
+    error.type = stated_type or raised_type
+    error.message = (
+        as_text(raised.get("exception.message"))
+        or span.status_message
+        or error.message
+        or as_text(attributes.get("error.message"))
+        or ""
+    )
+    error.http_status = http_status(attributes) or _status_in(stated_type)
+    classes = _classes(stated_type, raised_type, span.status_message or error.message)
+    reading.paused = reading.paused or not classes.isdisjoint(_PAUSES)
+    reading.hands_over = reading.hands_over or _HANDS_OVER in classes
+    steering = reading.paused or _HANDS_OVER in classes or not classes.isdisjoint(_HARMLESS)
+    reading.error = None if steering else error
+
+
+def http_status(attributes: Attributes) -> int | None:
+    status = as_count(first(attributes, _HTTP_STATUS))
+    return status if status is not None and 400 <= status < 600 else None
+
+
+def _status_in(error_type: str | None) -> int | None:
+    return http_status({_HTTP_STATUS[0]: error_type}) if error_type else None
+
+
+def _last_exception(span: Span) -> Attributes:
+    for event in reversed(span.events):
+        if event.name in _EXCEPTION_EVENTS:
+            return event.attributes
+    return span.attributes if "exception.type" in span.attributes else {}
+
+
+def _escaped(raised: Attributes, reading: Reading) -> bool:
+    """With no error status, an exception counts unless the span went on to give something back."""
+    if not raised:
+        return False
+    gave_nothing = reading.result is None and reading.reply is None and reading.outcome is None
+    return gave_nothing or is_true(raised.get("exception.escaped"))
+
+
+def _classes(stated: str | None, raised: str | None, message: str) -> set[str]:
+    classes = {name.rpartition(".")[2] for name in (stated, raised) if name}
+    if leading := _LEADING_CLASS.match(message[:200]):
+        carried = leading[0].endswith("(") and not raised
+        classes.add(_CARRIED.get(leading[1], leading[1]) if carried else leading[1])
+    return classes

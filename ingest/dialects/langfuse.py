@@ -1,0 +1,87 @@
+"""The attributes of Langfuse's SDKs."""
+
+from ingest.dialects.reading import Dialect, Reading, Role
+from ingest.dialects.values import as_count, as_map, as_name, as_text, first, parse_json, under
+from ingest.spans import Attributes, Span
+from ingest.transcript import CallError
+
+_ROLES = {
+    "generation": Role.MODEL,
+    "tool": Role.TOOL,
+    "agent": Role.AGENT,
+    "guardrail": Role.ASIDE,
+    "evaluator": Role.ASIDE,
+    "embedding": Role.OTHER,
+    "retriever": Role.OTHER,
+}
+_INPUT = ("langfuse.observation.input", "langfuse.trace.input")
+_OUTPUT = ("langfuse.observation.output", "langfuse.trace.output")
+_MODEL = ("langfuse.observation.model.name", "langfuse.observation.model")
+
+
+def _kind(span: Span) -> str:
+    return (as_name(span.attributes.get("langfuse.observation.type")) or "").lower()
+
+
+def _role(span: Span) -> Role | None:
+    if kind := _kind(span):
+        return _ROLES.get(kind)
+    return Role.MODEL if first(span.attributes, _MODEL) else None
+
+
+def _read(span: Span, reading: Reading) -> None:
+    attributes = span.attributes
+    for scope in ("langfuse.observation.metadata", "langfuse.trace.metadata"):
+        reading.add_metadata(as_map(attributes.get(scope)))
+        flat = under(attributes, f"{scope}.")
+        reading.add_metadata({key: _unquoted(value) for key, value in flat.items()})
+    reading.conversation = reading.conversation or as_name(attributes.get("langfuse.session.id"))
+    if str(attributes.get("langfuse.observation.level")).upper() == "ERROR":
+        message = as_text(attributes.get("langfuse.observation.status_message"))
+        reading.error = reading.error or CallError(message or "")
+    if reading.role is Role.AGENT:
+        reading.agent = reading.agent or as_name(span.name.removeprefix("invoke_agent "))
+    if reading.role is not Role.TOOL and _kind(span) != "embedding":
+        reading.model = reading.model or as_name(first(attributes, _MODEL))
+        _read_usage(attributes, reading)
+    reading.add_exchange(first(attributes, _INPUT), _unquoted(first(attributes, _OUTPUT)))
+
+
+def _unquoted(value: object) -> object:
+    return parse_json(value) if isinstance(value, str) and value.startswith('"') else value
+
+
+def _read_usage(attributes: Attributes, reading: Reading) -> None:
+    usage = as_map(attributes.get("langfuse.observation.usage_details"))
+    cost = as_map(attributes.get("langfuse.observation.cost_details")).get("total")
+    if "input" not in usage and "output" not in usage:
+        reading.add_usage_object(usage, cost)
+        return
+    # Langfuse's own kinds of token do not overlap: "input" leaves out "input_cached_tokens".
+    cached = first(usage, ("input_cached_tokens", "input_cache_read", "cache_read_input_tokens"))
+    written = first(usage, ("input_cache_creation", "cache_creation_input_tokens"))
+    reading.add_usage(_total(usage, "input"), _total(usage, "output"), cached, written, cost)
+
+
+def _total(usage: Attributes, direction: str) -> int | None:
+    counts = [as_count(value) for key, value in usage.items() if direction in key]
+    return None if as_count(usage.get(direction)) is None else sum(filter(None, counts))
+
+
+DIALECT = Dialect(
+    "langfuse",
+    (
+        "langfuse.observation.type",
+        "langfuse.observation.level",
+        "langfuse.session.id",
+        "langfuse.trace.name",
+        "langfuse.trace.metadata",
+        "langfuse.trace.metadata.task_type",
+        "langfuse.trace.metadata.task_id",
+        *_INPUT,
+        *_OUTPUT,
+        *_MODEL,
+    ),
+    _role,
+    _read,
+)

@@ -1,0 +1,30 @@
+"""LangSmith's OpenTelemetry export, whose own kind is surer than the GenAI operation beside it."""
+
+from ingest.dialects.reading import Dialect, Reading, Role
+from ingest.dialects.values import as_map, as_name, first, under
+from ingest.spans import Span
+
+_ROLES = {"llm": Role.MODEL, "tool": Role.TOOL}
+
+
+def _role(span: Span) -> Role | None:
+    kind = as_name(span.attributes.get("langsmith.span.kind"))
+    return None if kind is None else _ROLES.get(kind.lower(), Role.OTHER)
+
+
+def _read(span: Span, reading: Reading) -> None:
+    attributes = span.attributes
+    reading.add_metadata(under(attributes, "langsmith.metadata."))
+    given, returned = (
+        value.decode(errors="replace") if isinstance(value, bytes) else value
+        for value in (attributes.get("gen_ai.prompt"), attributes.get("gen_ai.completion"))
+    )
+    if reading.role is Role.TOOL:
+        reading.tool = as_name(first(attributes, ("gen_ai.tool.name", "langsmith.trace.name")))
+        wrapper = as_map(returned)
+        if wrapper.keys() == {"output"}:  # around whatever a run returns
+            returned = wrapper["output"]
+    reading.add_exchange(given, returned)
+
+
+DIALECT = Dialect("langsmith", ("langsmith.span.kind", "langsmith.trace.name"), _role, _read)

@@ -1,0 +1,39 @@
+"""The tools that a model was offered, in any provider's format."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ingest.dialects.values import as_arguments, as_list, as_map, as_name, first, structured
+from ingest.transcript import ToolDefinition
+
+_SCHEMAS = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
+
+
+def read_definitions(sent: Any) -> Iterator[ToolDefinition]:
+    """From a list of definitions or of names, or from one definition."""
+    value = structured(sent)
+    for entry in value if isinstance(value, list) else [as_map(value)]:
+        fields = as_map(entry)
+        if not fields and isinstance(entry, str) and entry and not entry.startswith("{"):
+            yield ToolDefinition(entry)
+        declared = as_list(first(fields, ("function_declarations", "functionDeclarations")))
+        for one in declared or [first(fields, ("function", "toolSpec", "custom")) or fields]:
+            if definition := _definition(as_map(one), as_map(fields.get("annotations"))):
+                yield definition
+
+
+def _definition(fields: dict[str, Any], annotations: dict[str, Any]) -> ToolDefinition | None:
+    name = as_name(fields.get("name"))
+    if name is None:
+        return None
+    schema = as_map(first(fields, _SCHEMAS))
+    schema = as_map(schema.get("json")) or schema  # Bedrock
+    checked = as_arguments(schema)  # plain values, within the nesting limit
+    read_only = first(
+        as_map(fields.get("annotations")) or annotations, ("readOnlyHint", "read_only")
+    )
+    return ToolDefinition(
+        name,
+        checked if checked and isinstance(checked, dict) else None,
+        read_only if isinstance(read_only, bool) else None,
+    )

@@ -1,0 +1,49 @@
+"""Messages that were flattened into one attribute a field, as in `prefix.0.role`."""
+
+from typing import Any
+
+from ingest.spans import Attributes
+
+# OpenInference names what each list holds; the nesting says it already.
+_LABELS = frozenset(("message", "message_content", "tool_call"))
+_MAX_PATH = 12
+
+
+def group_by_index(attributes: Attributes, prefix: str) -> list[dict[str, Any]]:
+    """The fields of each message, in numeric order whatever the gaps."""
+    groups: dict[str, dict[str, Any]] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            index, _, field = key[len(prefix) :].partition(".")
+            groups.setdefault(index, {})[field] = value
+    return _in_order(groups)
+
+
+def nest(fields: dict[str, Any]) -> dict[str, Any]:
+    """One message's fields in the shape of an OpenAI chat message."""
+    tree: dict[str, Any] = {}
+    for field, value in fields.items():
+        *path, leaf = field.split(".", _MAX_PATH)
+        branch = tree
+        for name in path:
+            if name in _LABELS:
+                continue
+            if not isinstance(branch.get(name), dict):
+                branch[name] = {}
+            branch = branch[name]
+        branch[leaf] = value
+    for key in ("contents", "tool_calls"):
+        if isinstance(tree.get(key), dict):
+            tree[key] = _in_order(tree[key])
+    if isinstance(contents := tree.pop("contents", None), list):
+        has_text = any(isinstance(part, dict) and part.get("type") == "text" for part in contents)
+        tree["content"] = contents if has_text else [tree.get("content"), *contents]
+    if "function_call_name" in tree:
+        arguments = tree.get("function_call_arguments_json")
+        tree["function_call"] = {"name": tree["function_call_name"], "arguments": arguments}
+    return tree
+
+
+def _in_order(by_index: dict[str, Any]) -> list[Any]:
+    indexes = [index for index in by_index if index.isdecimal()]
+    return [by_index[index] for index in sorted(indexes, key=lambda index: (len(index), index))]

@@ -1,0 +1,83 @@
+"""What a model was given. Each call repeats the whole chat, so it is read late and backwards."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ingest.dialects.messages.flattened import group_by_index, nest
+from ingest.dialects.messages.formats import find_messages, read_message
+from ingest.dialects.messages.shapes import Message, Speaker
+from ingest.dialects.values import as_map, as_text, first, opens_json, parse_cut_json, parse_json
+from ingest.spans import Attributes
+
+_REQUEST_KEYS = (
+    "task",
+    "input",
+    "query",
+    "question",
+    "prompt",
+    "message",
+    "user_message",
+    "user_msg",
+    "user_input",
+    "request",
+    "text",
+)
+
+
+def unpack(sent: Any) -> tuple[Any, bool]:
+    """A value with its JSON parsed, and whether that JSON stopped short."""
+    if not (isinstance(sent, str) and opens_json(sent)):
+        return sent, False
+    value = parse_json(sent)
+    if value is sent and (saved := parse_cut_json(sent)) is not None:
+        return saved, True
+    return value, False
+
+
+def lone_text(value: Any, keys: tuple[str, ...]) -> str | None:
+    """The words in a function's arguments or return value, if it is plain which they are."""
+    for _ in range(4):
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        elif isinstance(value, dict):
+            named = first(value, keys) or first(as_map(value.get("kwargs")), keys)
+            value = named or first(value, ("args", "inputs", "outputs"))
+    return as_text(value) if isinstance(value, str) else None
+
+
+class History:
+    __slots__ = ("_sent", "cut")
+
+    def __init__(self, sent: Any) -> None:
+        self._sent = sent
+        self.cut = False  # known once it has been read
+
+    def newest_first(self, earlier: "History | None" = None) -> Iterator[Message]:
+        """The messages from last to first. Those that `earlier` held too may be left out."""
+        value, self.cut = unpack(self._beyond(earlier))
+        found = find_messages(value)
+        if not found and (request := lone_text(value, _REQUEST_KEYS)):
+            found = [request]
+        return (read_message(sent, Speaker.USER) for sent in reversed(found))
+
+    def _beyond(self, earlier: "History | None") -> Any:
+        """Comparing two lists as text is far cheaper than parsing what they share."""
+        text, before = self._sent, earlier._sent if earlier else None
+        if not (isinstance(text, str) and isinstance(before, str) and before.endswith("}]")):
+            return text
+        shared = len(before) - 1
+        if text[shared : shared + 1] == "," and text.startswith(before[:shared]):
+            return "[" + text[shared + 1 :]
+        return text
+
+
+class FlatHistory(History):
+    __slots__ = ("_prefix",)
+
+    def __init__(self, attributes: Attributes, prefix: str) -> None:
+        super().__init__(attributes)
+        self._prefix = prefix
+
+    def newest_first(self, earlier: History | None = None) -> Iterator[Message]:
+        groups = group_by_index(self._sent, self._prefix)
+        return (read_message({"role": None, **nest(g)}, Speaker.USER) for g in reversed(groups))

@@ -1,0 +1,147 @@
+"""OpenInference, the convention of Arize Phoenix's instrumentations."""
+
+from typing import Any
+
+from ingest.dialects.messages import FlatHistory, Reply
+from ingest.dialects.reading import Dialect, Reading, Role
+from ingest.dialects.values import as_count, as_map, as_name, first
+from ingest.spans import Attributes, Span
+
+_ROLES = {
+    "LLM": Role.MODEL,
+    "TOOL": Role.TOOL,
+    "AGENT": Role.AGENT,
+    "GUARDRAIL": Role.ASIDE,
+    "EVALUATOR": Role.ASIDE,
+}
+_HIDDEN = "__REDACTED__"
+_HANDOFF = "handoff to "
+_SIGNS_OF_A_CALL = (
+    "llm.token_count.prompt",
+    "llm.token_count.completion",
+    "llm.input_messages.0.message.role",
+    "llm.output_messages.0.message.role",
+)
+
+
+def _role(span: Span) -> Role | None:
+    attributes = span.attributes
+    kind = (as_name(attributes.get("openinference.span.kind")) or "").upper()
+    called_a_model = first(attributes, _SIGNS_OF_A_CALL) is not None
+    if kind in ("", "UNKNOWN"):  # a full span may have lost its oldest attributes
+        if "tool.name" in attributes:
+            return Role.TOOL
+        return Role.MODEL if called_a_model else None
+    if kind == "AGENT" and "tool.name" in attributes:  # guessed from "agent" in a tool's name
+        return Role.TOOL
+    if kind == "LLM" and "._" in span.name and not called_a_model:  # a client's private helper
+        return Role.OTHER
+    return _ROLES.get(kind, Role.OTHER)
+
+
+def _read(span: Span, reading: Reading) -> None:
+    attributes = span.attributes
+    if _HIDDEN in attributes.values():
+        attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
+    reading.add_metadata(as_map(attributes.get("metadata")))
+    reading.agent = reading.agent or as_name(attributes.get("agent.name"))
+    if reading.role is Role.TOOL and _is_handoff(span):
+        reading.hands_over = True
+        reading.target_agent = as_name(span.name.removeprefix(_HANDOFF))
+        return
+    if reading.role is Role.TOOL:
+        _read_tool(attributes, reading)
+    elif reading.role is Role.MODEL:
+        _read_model(attributes, reading)
+        if reading.reply and attributes is span.attributes and not span.dropped_attributes:
+            _restore_empty_arguments(reading.reply)
+    elif reading.role is Role.AGENT:
+        _read_agent(span, reading)
+    if reading.role is not Role.TOOL and attributes.get("openinference.span.kind") != "EMBEDDING":
+        _read_usage(attributes, reading)
+    reading.add_exchange(attributes.get("input.value"), attributes.get("output.value"))
+
+
+def _is_handoff(span: Span) -> bool:
+    return span.name.startswith(_HANDOFF) and "tool.name" not in span.attributes
+
+
+def _read_tool(attributes: Attributes, reading: Reading) -> None:
+    reading.tool = reading.tool or as_name(attributes.get("tool.name"))
+    reading.call_id = reading.call_id or as_name(first(attributes, ("tool.id", "tool_call.id")))
+    reading.add_exchange(attributes.get("input.value"), sent := attributes.get("output.value"))
+    # The type describes the whole value, so it says nothing of a result taken out of a wrapper.
+    if attributes.get("output.mime_type") == "application/json" and reading.result == sent:
+        reading.result_is_json = sent is not None
+
+
+def _read_model(attributes: Attributes, reading: Reading) -> None:
+    reading.finish = reading.finish or as_name(attributes.get("llm.finish_reason"))
+    reading.definitions += _offered(attributes)
+    if reading.history is None and _has_flat_input(attributes):
+        reading.history = FlatHistory(attributes, "llm.input_messages.")
+    if reading.reply is None:
+        flat = Reply.flattened(attributes, "llm.output_messages.")
+        whole = attributes.get("output.value")
+        if flat and (not _says_something(flat) or _has_invalid_call(whole)):
+            fuller = Reply.of_model(whole)
+            flat = fuller if fuller and fuller.as_one().calls else flat
+        reading.reply = flat if flat and (_says_something(flat) or whole is not None) else None
+
+
+def _restore_empty_arguments(reply: Reply) -> None:
+    """Some instrumentations leave `{}` out."""
+    for call in (call for message in reply.messages for call in message.calls):
+        call.arguments = {} if call.arguments is None else call.arguments
+
+
+def _has_flat_input(attributes: Attributes) -> bool:
+    return "llm.input_messages.0.message.role" in attributes or any(
+        key.startswith("llm.input_messages.") for key in attributes
+    )
+
+
+def _says_something(reply: Reply) -> bool:
+    return any(message.text or message.calls for message in reply.messages)
+
+
+def _has_invalid_call(output: Any) -> bool:
+    """LangChain keeps a call that it could not parse out of the flattened messages."""
+    return isinstance(output, str) and '"invalid_tool_calls": [{' in output
+
+
+def _offered(attributes: Attributes) -> tuple[Any, ...]:
+    offered: list[Any] = []
+    while schema := attributes.get(f"llm.tools.{len(offered)}.tool.json_schema"):
+        offered.append(schema)
+    return tuple(offered)
+
+
+def _read_agent(span: Span, reading: Reading) -> None:
+    attributes = span.attributes
+    named = as_name(first(attributes, ("graph.node.name", "graph.node.id")))
+    if span.name.endswith(".run"):
+        named = named or as_name(span.name.removesuffix(".run"))
+    reading.agent = reading.agent or named
+    reading.max_turns = as_count(attributes.get("smolagents.max_steps"))
+
+
+def _read_usage(attributes: Attributes, reading: Reading) -> None:
+    get = attributes.get
+    reading.model = reading.model or as_name(get("llm.model_name"))
+    reading.provider = reading.provider or as_name(get("llm.provider") or get("llm.system"))
+    reading.add_usage(
+        get("llm.token_count.prompt"),
+        get("llm.token_count.completion"),
+        get("llm.token_count.prompt_details.cache_read"),
+        get("llm.token_count.prompt_details.cache_write"),
+        get("llm.cost.total"),
+    )
+
+
+DIALECT = Dialect(
+    "openinference",
+    ("openinference.span.kind", "input.value", "output.value", "tool.name", *_SIGNS_OF_A_CALL),
+    _role,
+    _read,
+)

@@ -1,0 +1,145 @@
+"""What one span says, in no dialect, and what a dialect must provide to fill it in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from ingest.dialects.messages import History, Reply
+from ingest.dialects.messages.envelopes import open_arguments, open_result
+from ingest.dialects.values import as_amount, as_count, as_map, first
+from ingest.spans import Span
+from ingest.transcript import CallError
+from traces_app.vocabulary import StepKind
+
+
+class Role(IntEnum):
+    """What a span stands for. The values are bits, so that a set of roles is one integer."""
+
+    OTHER = 0  # a chain, a graph node, a retrieval, an HTTP request
+    MODEL = 1
+    TOOL = 2
+    AGENT = 4
+    ASIDE = 8  # a guardrail or an evaluator: what it does is not the agent's work
+    SPEECH = 16  # one step, stated outright by an importer
+
+
+@dataclass(slots=True)
+class Usage:
+    input: int | None = None  # the cached tokens included
+    output: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    cost: float | None = None  # as the sender worked it out
+
+
+@dataclass(slots=True)
+class Reading:
+    """Several dialects may describe one span. Each fills only what is still empty."""
+
+    role: Role = Role.OTHER
+    dialects: tuple[str, ...] = ()
+    agent: str | None = None
+    conversation: str | None = None
+    metadata: dict[str, Any] | None = None  # what the user handed to the framework
+    error: CallError | None = None
+    paused: bool = False
+    # Models and agents
+    model: str | None = None
+    provider: str | None = None
+    response_id: str | None = None
+    usage: Usage | None = None
+    instructions: Any = None
+    history: History | None = None
+    reply: Reply | None = None  # of a model
+    outcome: Any = None  # what an agent or a chain returned, not yet read
+    finish: str | None = None
+    definitions: tuple[Any, ...] = ()  # of the tools on offer, not yet read
+    max_turns: int | None = None
+    # Tools
+    tool: str | None = None
+    call_id: str | None = None
+    arguments: Any = None
+    result: str | None = None
+    result_is_json: bool = False
+    images: tuple[str, ...] = ()
+    is_transport: bool = False  # an MCP span, which a framework's span may wrap
+    hands_over: bool = False
+    target_agent: str | None = None
+    # Stated steps
+    kind: StepKind | None = None
+    text: str | None = None
+
+    def add_metadata(self, values: dict[str, Any]) -> None:
+        if values:
+            self.metadata = values | self.metadata if self.metadata else values
+
+    def add_exchange(self, given: Any, returned: Any) -> None:
+        """For dialects that record only an input and an output, whatever the span is."""
+        if self.role is Role.TOOL:
+            self._add_call(given, returned)
+            return
+        if self.history is None and given is not None:
+            self.history = History(given)
+        if self.role is Role.MODEL:
+            self.reply = self.reply or Reply.of_model(returned)
+        elif self.outcome is None:
+            self.outcome = returned
+
+    def _add_call(self, given: Any, returned: Any) -> None:
+        if self.arguments is None and given is not None:
+            call = open_arguments(given)
+            self.arguments, self.call_id = call.arguments, self.call_id or call.id
+        if self.result is None and returned is not None:
+            result = open_result(returned)
+            self.result, self.images = result.text, result.images
+            self.call_id = self.call_id or result.id
+            if result.failed:
+                self.error = self.error or CallError(result.text or "")
+
+    def add_usage(
+        self,
+        input_tokens: Any,
+        output_tokens: Any,
+        cache_read: Any = None,
+        cache_write: Any = None,
+        cost: Any = None,
+    ) -> None:
+        if input_tokens is None and output_tokens is None and cost is None:
+            return
+        new = Usage(as_count(input_tokens), as_count(output_tokens), cost=as_amount(cost))
+        if cache_read or cache_write:
+            new.cache_read, new.cache_write = as_count(cache_read), as_count(cache_write)
+            cached = (new.cache_read or 0) + (new.cache_write or 0)
+            if new.input is not None and new.input < cached:  # it was counted without them
+                new.input += cached
+        known = self.usage
+        if known is None or (known.input is None and known.output is None):
+            if known is not None and known.cost is not None:
+                new.cost = known.cost
+            if new.input is not None or new.output is not None or new.cost is not None:
+                self.usage = new
+        elif known.cost is None:
+            known.cost = new.cost
+
+    def add_usage_object(self, sent: Any, cost: Any = None) -> None:
+        """From a provider's or a framework's own usage object."""
+        usage = as_map(sent)
+        details = as_map(first(usage, ("prompt_tokens_details", "input_tokens_details")))
+        self.add_usage(
+            first(usage, ("input_tokens", "prompt_tokens", "input", "prompt_token_count")),
+            first(
+                usage, ("output_tokens", "completion_tokens", "output", "candidates_token_count")
+            ),
+            usage.get("cache_read_input_tokens") or details.get("cached_tokens"),
+            usage.get("cache_creation_input_tokens"),
+            cost,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    name: str
+    marks: tuple[str, ...]  # a span with any of these attributes speaks it
+    role: Callable[[Span], Role | None]  # None leaves it to the span's other dialects
+    read: Callable[[Span, Reading], None]

@@ -1,0 +1,114 @@
+"""Reads agent spans: who is working, who handed over to them, and what they gave back."""
+
+from ingest.dialects.messages import Message, Reply, Speaker
+from ingest.steps.decisions import speak, take_message
+from ingest.steps.draft import Draft, Thread, Turn, take_times
+from ingest.steps.handoffs import hand_over, plain_name
+from ingest.steps.results import take_results
+from ingest.steps.scopes import WORK, Scope
+from ingest.steps.tool_spans import unasked_step
+from ingest.steps.tree import Node
+from ingest.transcript import Step
+from traces_app.vocabulary import StepKind
+
+_ANSWER_TOOLS = frozenset(
+    ("final_answer", "final_output", "final_result", "attempt_completion", "set_model_response")
+)
+
+
+def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread:
+    thread = Thread(scope.agent or outer.agent, scope.depth, outer.handoff)
+    if scope.depth > outer.depth:
+        thread.handoff = _delegation(draft, node, outer)
+    elif outer.handoff:
+        draft.link(outer.handoff, node)
+        outer.handoff.target_agent = outer.handoff.target_agent or scope.agent
+    return thread
+
+
+def _delegation(draft: Draft, node: Node, outer: Thread) -> Step | None:
+    """The step for an agent that runs inside another with no tool span between."""
+    reading, name = node.reading, node.reading.agent
+    step = _call_naming(name, outer.turn) if name else None
+    if step is not None:
+        draft.link(step, node)
+    elif node.below & WORK or reading.outcome is not None or name:
+        step = unasked_step(draft, node, outer, name)
+        step.agent = outer.agent
+    else:
+        return None
+    hand_over(step, name)
+    if not step.ran:
+        take_times(step, node)
+        step.ran, step.error, step.paused = True, reading.error, reading.paused
+        step.result = answer_of(node)
+    return step
+
+
+def _call_naming(agent: str, turn: Turn | None) -> Step | None:
+    if turn is None or turn.unmatched is None:
+        return None
+    if step := turn.unmatched.by_name(agent):
+        return step
+    name = plain_name(agent)
+    for _, step in turn.calls:
+        if step.target_agent == agent:
+            return step
+        if name in plain_name(step.tool or "") and turn.unmatched.is_open(step):
+            return turn.unmatched.by_name(step.tool)
+    return None
+
+
+def answer_of(node: Node) -> str | None:
+    """What an agent or a chain says that it answered."""
+    outcome = node.reading.outcome
+    reply = None if outcome is None else Reply.of_agent(outcome)
+    last = reply.messages[-1] if reply else None
+    if last is None or last.speaker is not Speaker.ASSISTANT or last.calls:
+        return None
+    return last.text or None
+
+
+def replay(draft: Draft, node: Node, thread: Thread) -> None:
+    """Takes the steps of an agent that has no spans inside it from its own output."""
+    reply = None if node.reading.outcome is None else Reply.of_agent(node.reading.outcome)
+    place, turn = 0, Turn(None, node)
+    for message in _since_user_spoke(reply.messages if reply else []):
+        if message.speaker is Speaker.ASSISTANT and (message.calls or message.text):
+            turn = Turn(None, node)
+            take_message(draft, message, turn, thread, place)
+            place += len(message.calls) + 1
+        else:
+            take_results(draft, message.results, turn.calls)
+
+
+def _since_user_spoke(messages: list[Message]) -> list[Message]:
+    turns = [index for index, message in enumerate(messages) if message.is_user_turn]
+    return messages[turns[-1] + 1 :] if turns else messages
+
+
+def take_stated_answer(draft: Draft, tops: list[Node]) -> None:
+    """Supplies a trace's last words from its outer spans, where no model span holds them."""
+    last = draft.steps[-1] if len(draft.steps) > draft.trace_start else None
+    spoke = last is not None and last.kind in (StepKind.MESSAGE, StepKind.FINAL)
+    for node in tops:
+        if last and spoke and node.reading.outcome is not None and node.below & WORK:
+            draft.link(last, node, "-0")
+    if last is None or (spoke and last.text) or gives_final_answer(last):
+        return
+    if last.kind is StepKind.TOOL and not last.ran:
+        return
+    for node in tops:
+        if node.reading.error is None and (answer := answer_of(node)):
+            if not spoke:
+                last = draft.add(StepKind.MESSAGE, node, Thread(last.agent), "-0")
+                last.started_ns = last.duration_ms = last.source_index = None
+            speak(draft, last, answer)
+            return
+
+
+def gives_final_answer(step: Step) -> bool:
+    """Whether the step calls a tool that a framework provides for the agent's last word."""
+    if step.kind is not StepKind.TOOL or step.tool is None or step.error:
+        return False
+    return step.tool in _ANSWER_TOOLS or step.tool.startswith("final_result_")

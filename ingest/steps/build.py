@@ -1,0 +1,93 @@
+"""Builds the transcript of a run from its traces, one stage after another."""
+
+from collections.abc import Sequence
+
+from ingest import attributes
+from ingest.dialects.reading import Role
+from ingest.dialects.values import as_amount, as_arguments
+from ingest.steps.draft import Draft
+from ingest.steps.endings import read_ending, settle_final_answer
+from ingest.steps.extras import read_scores, short_attributes, tools_on_offer
+from ingest.steps.naming import label_run
+from ingest.steps.spending import add_spending
+from ingest.steps.times import time_covered_ms
+from ingest.steps.trace import ReadTrace
+from ingest.steps.tree import Node
+from ingest.steps.twins import stray_twins
+from ingest.steps.walk import Walk
+from ingest.transcript import Labels, Step, Transcript
+from traces_app.project_settings import ProjectSettings
+from traces_app.vocabulary import StepKind
+
+
+def build_transcript(
+    traces: Sequence[ReadTrace], settings: ProjectSettings, *, quiet: bool = True
+) -> Transcript:
+    """The traces may be in any order. `quiet` says that the sender has stopped sending."""
+    traces = sorted({trace.trace_id: trace for trace in traces}.values(), key=_in_time)
+    repeats = stray_twins(n for trace in traces for n in trace.nodes if n.role is Role.MODEL)
+    turns = [trace for trace in traces if trace.nodes and trace.root not in repeats]
+    draft = _walk(turns, repeats)
+    steps = _numbered(draft.steps)
+    transcript = Transcript(
+        labels=Labels(),
+        steps=steps,
+        request=next((step.text for step in steps if step.kind is StepKind.USER), None),
+        instructions=draft.instructions,
+        context=draft.context,
+        tools=tools_on_offer(traces),
+        scores=read_scores(traces),
+        attributes=short_attributes(traces),
+        spans_left_out=sum(trace.spans_left_out for trace in traces),
+    )
+    transcript.ending, transcript.ending_detail = read_ending(turns, steps, quiet=quiet)
+    last_root = turns[-1].root if turns else None
+    transcript.final_answer = settle_final_answer(steps, transcript.ending, last_root)
+    transcript.labels = label_run(turns, transcript, settings)
+    add_spending(transcript, traces, draft.paid_by, repeats, settings)
+    _add_times(transcript, traces)
+    _add_what_the_source_states(transcript, traces)
+    return transcript
+
+
+def _in_time(trace: ReadTrace) -> tuple[float, float, str]:
+    first = trace.nodes[0].place if trace.nodes else 0
+    return trace.head.started_ns or 0, first, trace.trace_id
+
+
+def _walk(traces: list[ReadTrace], repeats: dict[Node, Node]) -> Draft:
+    draft = Draft()
+    for repeat, kept in repeats.items():
+        draft.strays.setdefault(kept, []).append(repeat)
+    for trace in traces:
+        Walk(draft, trace, repeats).run()
+    return draft
+
+
+def _numbered(steps: list[Step]) -> list[Step]:
+    for number, step in enumerate(steps, 1):
+        step.number = number
+    return steps
+
+
+def _add_times(transcript: Transcript, traces: Sequence[ReadTrace]) -> None:
+    """The time between two traces is the user's, so it is no part of the run's latency."""
+    extents = [
+        (trace.head.started_ns, trace.head.ended_ns)
+        for trace in traces
+        if trace.head.started_ns and trace.head.ended_ns
+    ]
+    transcript.started_ns = min(extents)[0] if extents else None
+    transcript.duration_ms = time_covered_ms(extents)
+
+
+def _add_what_the_source_states(transcript: Transcript, traces: Sequence[ReadTrace]) -> None:
+    roots = [trace.root.span.attributes for trace in traces if trace.root]
+    for root in roots:
+        source = as_arguments(root.get(attributes.SOURCE))
+        if transcript.source is None and source and isinstance(source, dict):
+            transcript.source = source
+    for field, key in (("duration_ms", attributes.DURATION_MS), ("cost", attributes.COST)):
+        stated = [as_amount(root.get(key)) for root in roots]
+        if stated and None not in stated:
+            setattr(transcript, field, sum(filter(None, stated), 0.0))

@@ -1,0 +1,106 @@
+"""Turns what a model replied into steps: one for each call, or one for its words."""
+
+from ingest.dialects.messages import Call, Message
+from ingest.dialects.messages.shapes import joined
+from ingest.dialects.values import to_json
+from ingest.steps.draft import Draft, Thread, Turn
+from ingest.steps.pool import CallPool
+from ingest.steps.results import take_results
+from ingest.steps.tree import Node
+from ingest.transcript import CallError, Step
+from traces_app.vocabulary import StepKind
+
+_ASKS_FOR_TOOLS = frozenset(("tool_call", "tool_calls", "tool-calls", "tool_use", "function_call"))
+
+
+def take_model_call(draft: Draft, node: Node, thread: Thread) -> None:
+    reading = node.reading
+    message = reading.reply.as_one() if reading.reply else None
+    if message and not (message.calls or message.text or message.reasoning or message.images):
+        message = None
+    if message is None and _gave_nothing(node):
+        return
+    draft.model_calls += 1
+    turn = thread.turn = draft.turn = Turn(draft.model_calls, node, captured=message is not None)
+    first = len(draft.steps)
+    if message is not None:
+        take_message(draft, message, turn, thread)
+    else:
+        kind = StepKind.TOOL if asks_for_tools(node) else StepKind.MESSAGE
+        turn.tentative = _add(draft, kind, turn, thread, 0)
+    draft.paid_by[node] = draft.steps[first]
+    if node.span.dropped_attributes or (reading.reply and reading.reply.cut):
+        for step in draft.steps[first:]:
+            step.incomplete = True
+
+
+def _gave_nothing(node: Node) -> bool:
+    """It failed, or it only records what it was given."""
+    reading = node.reading
+    if reading.error or reading.paused:
+        return True
+    answered = reading.usage or reading.finish or reading.reply or node.span.dropped_attributes
+    return reading.history is not None and not answered
+
+
+def asks_for_tools(node: Node) -> bool:
+    return (node.reading.finish or "").lower() in _ASKS_FOR_TOOLS
+
+
+def take_message(
+    draft: Draft, message: Message, turn: Turn, thread: Thread, place: int = 0
+) -> None:
+    steps = [
+        _add(draft, StepKind.TOOL, turn, thread, place + index)
+        for index in range(len(message.calls))
+    ]
+    if steps:
+        ask(draft, turn, message.calls, steps)
+        if turn.node.reading.history:  # so a later history may have told of these calls first
+            for call, step in zip(message.calls, steps, strict=True):
+                step.anchors += (echo_of(draft, turn.node, call),)
+        take_results(draft, message.results, turn.calls)
+        ran_already = all(step.ran for step in steps)  # at the provider, so the words came after
+        steps[0].reasoning = joined(message.reasoning, None if ran_already else message.text)
+        if not (ran_already and message.text):
+            return
+    speech = _add(draft, StepKind.MESSAGE, turn, thread, place + len(steps))
+    speech.reasoning = None if steps else message.reasoning
+    speech.images = message.images
+    speak(draft, speech, message.text)
+    if not steps:
+        turn.tentative = speech
+
+
+def ask(draft: Draft, turn: Turn, calls: list[Call], steps: list[Step]) -> None:
+    """Writes the calls into their steps, which then wait for a tool span or a result."""
+    for call, step in zip(calls, steps, strict=True):
+        step.kind, step.tool, step.arguments = StepKind.TOOL, call.name, call.arguments
+        step.duration_ms = None  # the model's is not the call's
+        if call.refusal:
+            step.error = CallError(call.refusal, rejected=True)
+        turn.calls.append((call.id, step))
+        if call.id:
+            draft.turn_of_call[call.id] = turn
+            draft.calls_seen[call.id, call.name] = step
+    turn.unmatched = CallPool(turn.calls)
+    draft.awaiting_reply.clear()
+
+
+def echo_of(draft: Draft, node: Node, call: Call) -> str:
+    return draft.echo(node, call.id, call.name, to_json(call.arguments, sort_keys=True))
+
+
+def speak(draft: Draft, step: Step, text: str | None) -> None:
+    step.text = text
+    if text:
+        draft.said.add(text.strip())
+        if step.depth == 0:
+            draft.awaiting_reply.add(text.strip())
+
+
+def _add(draft: Draft, kind: StepKind, turn: Turn, thread: Thread, place: int) -> Step:
+    step = draft.add(kind, turn.node, thread, f"-{place}")
+    step.turn, step.model = turn.number, turn.node.reading.model
+    step.agent = step.agent or draft.in_charge
+    return step

@@ -1,0 +1,160 @@
+"""Reads what the spans say about the task: its type, id, outcome, reference and the rest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ingest.dialects.values import as_arguments, as_count, as_map, as_name, first
+from ingest.spans import Attributes
+from ingest.steps.tree import Node
+from ingest.transcript import Labels
+from traces_app.project_settings import ExpectedAction, ProjectSettings
+from traces_app.vocabulary import Claim, Outcome
+
+_LARGEST_INTEGER = 2**31 - 1
+_OUTCOMES = {
+    **dict.fromkeys(
+        ("success", "succeeded", "pass", "passed", "true", "1", "1.0"), Outcome.SUCCESS
+    ),
+    **dict.fromkeys(("failure", "fail", "failed", "false", "0", "0.0"), Outcome.FAILURE),
+}
+_CLAIMS = {claim.value: claim for claim in Claim}
+_ENVIRONMENT = ("deployment.environment.name", "deployment.environment", "langfuse.environment")
+_CONVERSATION = ("gen_ai.conversation.id", "session.id")
+_CONVERSATION_IN_METADATA = (
+    *_CONVERSATION,
+    *("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId"),
+)
+
+
+def read_outcome(value: Any) -> Outcome | None:
+    return (
+        _OUTCOMES.get(str(value).strip().lower()) if isinstance(value, str | int | float) else None
+    )
+
+
+def _read_claim(value: Any) -> Claim | None:
+    return _CLAIMS.get((as_name(value) or "").lower().replace(" ", "_").replace("-", "_"))
+
+
+def _read_integer(value: Any) -> int | None:
+    count = as_count(value)
+    return count if count is not None and count <= _LARGEST_INTEGER else None
+
+
+def _read_minimum(value: Any) -> int | None:
+    return _read_integer(value) or None
+
+
+def _read_actions(value: Any) -> tuple[ExpectedAction, ...] | None:
+    """A reference that cannot be read in full is none: half of one would judge wrongly."""
+    entries = as_arguments(value)
+    if not isinstance(entries, list):
+        return None
+    actions = [_read_action(entry) for entry in entries]
+    return None if None in actions else tuple(filter(None, actions))
+
+
+def _read_action(entry: Any) -> ExpectedAction | None:
+    fields = as_map(entry)
+    name = as_name(fields.get("name") if fields else entry)
+    if name is None:
+        return None
+    arguments = as_arguments(first(fields, ("arguments", "kwargs", "args")))
+    compared = first(fields, ("compared", "compare_args"))
+    return ExpectedAction(
+        name,
+        arguments if isinstance(arguments, dict) else None,
+        tuple(map(str, compared)) if isinstance(compared, list) else None,
+    )
+
+
+# Each label, the end of its attribute's name, and how its value is read.
+_LABELS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "task_type": ("type", as_name),
+    "task_id": ("id", as_name),
+    "trial": ("trial", _read_integer),
+    "variant": ("variant", as_name),
+    "complexity": ("complexity", as_name),
+    "outcome": ("outcome", read_outcome),
+    "claim": ("claim", _read_claim),
+    "expected_actions": ("expected_actions", _read_actions),
+    "min_steps": ("min_steps", _read_minimum),
+}
+_IN_ATTRIBUTES = {f"task.{ending}": label for label, (ending, _) in _LABELS.items()}
+_IN_ATTRIBUTES |= dict.fromkeys(_ENVIRONMENT, "environment")
+_IN_METADATA = {
+    name: label
+    for label, (ending, _) in _LABELS.items()
+    for name in (
+        f"task.{ending}",
+        f"task_{ending}",
+        f"task{ending.title().replace('_', '')}",
+        label,
+    )
+}
+
+
+def by_authority(nodes: list[Node]) -> list[Node]:
+    """The root first, then outwards; among equals, the latest."""
+    latest_first = nodes[::-1]
+    return sorted(latest_first, key=lambda node: (node.span.parent_id is not None, node.level))
+
+
+def read_labels(ranked: list[Node], settings: ProjectSettings) -> tuple[Labels, bool]:
+    """The stated labels, and whether a span, not just its resource, speaks of a task."""
+    labels = Labels()
+    own_names = _own_names(tuple(settings.attribute_names.items()))
+    on_a_span = False
+    for names in ((own_names, own_names), (_IN_ATTRIBUTES, _IN_METADATA)):
+        if not names[0]:
+            continue
+        for node in ranked:
+            on_a_span |= _fill(labels, node.span.attributes, names[0])
+            if node.reading.metadata:
+                on_a_span |= _fill(labels, node.reading.metadata, names[1])
+        for resource in resources(ranked):
+            _fill(labels, resource, names[0])
+    return labels, on_a_span
+
+
+@lru_cache(maxsize=64)
+def _own_names(mapped: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """A name may be given as `metadata.key` to point into a framework's metadata."""
+    names: dict[str, str] = {}
+    for label, name in mapped:
+        names[name] = names[name.removeprefix("metadata.")] = label
+    return names
+
+
+def _fill(labels: Labels, values: Attributes, names: dict[str, str]) -> bool:
+    if values.keys().isdisjoint(names.keys()):
+        return False
+    about_a_task = False
+    for name, label in names.items():
+        if name in values:
+            about_a_task |= label != "environment"
+            if getattr(labels, label) is None:
+                read = _LABELS[label][1] if label in _LABELS else as_name
+                setattr(labels, label, read(values[name]))
+    return about_a_task
+
+
+def resources(nodes: Sequence[Node]) -> Iterator[Attributes]:
+    previous = None
+    for node in nodes:
+        if node.span.resource is not previous:
+            yield (previous := node.span.resource)
+
+
+def read_conversation(ranked: list[Node]) -> str | None:
+    for node in ranked:
+        reading = node.reading
+        stated = (
+            reading.conversation
+            or as_name(first(node.span.attributes, _CONVERSATION))
+            or (reading.metadata and as_name(first(reading.metadata, _CONVERSATION_IN_METADATA)))
+        )
+        if stated:
+            return stated
+    return next(filter(None, (as_name(first(r, _CONVERSATION)) for r in resources(ranked))), None)

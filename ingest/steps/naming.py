@@ -1,0 +1,80 @@
+"""Gives a run its labels: the latest stated, then the project's rules, then the fall-backs."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+from ingest.dialects.reading import Role
+from ingest.dialects.values import as_name
+from ingest.steps.labels import resources
+from ingest.steps.trace import ReadTrace
+from ingest.transcript import Labels, Transcript
+from traces_app.project_settings import ProjectSettings, TypeRule
+
+_LABELS = tuple(field.name for field in fields(Labels))
+_UNNAMED = "unnamed"
+
+
+def label_run(
+    traces: Sequence[ReadTrace], transcript: Transcript, settings: ProjectSettings
+) -> Labels:
+    labels = replace(traces[-1].head.labels) if traces else Labels()
+    for trace in traces[-2::-1]:
+        for name in _LABELS:
+            if getattr(labels, name) is None:
+                setattr(labels, name, getattr(trace.head.labels, name))
+    task_type = labels.task_type or _type_by_rule(traces, transcript, settings.type_rules)
+    labels.task_type = renamed(task_type or _default_type(traces), settings.renamed_types)
+    labels.variant = (
+        labels.variant
+        or _stated(traces[::-1], "gen_ai.agent.version")
+        or _stated(traces[::-1], "service.version")
+    )
+    return labels
+
+
+def renamed(task_type: str, renames: dict[str, str]) -> str:
+    """Follows one rename after another, and stops short of going round in a circle."""
+    seen = {task_type}
+    while (new := renames.get(task_type, task_type)) not in seen:
+        seen.add(task_type := new)
+    return task_type
+
+
+def _type_by_rule(
+    traces: Sequence[ReadTrace], transcript: Transcript, rules: tuple[TypeRule, ...]
+) -> str | None:
+    if not rules:
+        return None
+    tools = {step.tool.casefold() for step in transcript.steps if step.tool}
+    agents = {(n.reading.agent or "").casefold() for trace in traces for n in trace.nodes} - {""}
+    request = (transcript.request or "").casefold()
+    for rule in rules:
+        where = {"called": tools, "agent_is": agents, "request_contains": request}[rule.when]
+        if rule.text.casefold() in where:
+            return rule.task_type
+    return None
+
+
+def _default_type(traces: Sequence[ReadTrace]) -> str:
+    if not traces:
+        return _UNNAMED
+    first = traces[0]
+    around = first.scopes.around
+    named = [
+        n for n in first.nodes if n.reading.agent and not (around[n].depth or around[n].is_aside)
+    ]
+    agent = next((node for node in named if node.role is Role.AGENT), named[0] if named else None)
+    return (
+        (agent and agent.reading.agent)
+        or (first.root and as_name(first.root.span.name))
+        or _stated(traces, "service.name")
+        or _UNNAMED
+    )
+
+
+def _stated(traces: Sequence[ReadTrace], key: str) -> str | None:
+    for trace in traces:
+        for values in (*(node.span.attributes for node in trace.ranked), *resources(trace.ranked)):
+            if key in values and (value := as_name(values[key])):
+                return value
+    return None

@@ -1,0 +1,92 @@
+"""Works out on whose behalf each span ran: the top agent's, a sub-agent's or a tool's."""
+
+from dataclasses import dataclass
+
+from ingest.dialects.reading import Role
+from ingest.steps.tree import Node
+from traces_app.vocabulary import StepKind
+
+# Bits of `Node.below`, beside the roles.
+PROMPTED = 32  # a model call with its input, or a stated user turn
+METERED = 64  # token counts
+
+_MODEL, _TOOL, _AGENT = int(Role.MODEL), int(Role.TOOL), int(Role.AGENT)
+WORK = _MODEL | _TOOL | int(Role.SPEECH)
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """One invocation of an agent, or the inside of a tool or a guardrail."""
+
+    opener: Node | None = None
+    outer: "Scope | None" = None
+    agent: str | None = None
+    is_aside: bool = False  # model calls here are no decisions of the agent
+    model_calls: int = 0
+    depth: int = 0
+
+
+@dataclass(slots=True)
+class Scopes:
+    top: Scope
+    around: dict[Node, Scope]
+    opened_by: dict[Node, Scope]
+
+
+def assign_scopes(nodes: list[Node]) -> Scopes:
+    _summarise_descendants(nodes)
+    scopes = Scopes(Scope(), {}, {})
+    for node in nodes:
+        parent = node.parent
+        scope = scopes.opened_by.get(parent) or scopes.around[parent] if parent else scopes.top
+        scopes.around[node] = scope
+        if node.role is Role.MODEL:
+            scope.model_calls += 1
+        elif node.role and (opened := _open(node, scope)):
+            scopes.opened_by[node] = opened
+    for scope in scopes.opened_by.values():
+        _set_depth(scope)
+    return scopes
+
+
+def _summarise_descendants(nodes: list[Node]) -> None:
+    for node in reversed(nodes):
+        if node.parent:
+            reading = node.reading
+            bits = node.below | int(node.role)
+            if (node.role is Role.MODEL and reading.history) or reading.kind is StepKind.USER:
+                bits |= PROMPTED
+            if reading.usage and not node.folded:
+                bits |= METERED
+            node.parent.below |= bits
+
+
+def delegates(tool: Node) -> bool:
+    """Whether a tool is really an agent, as opposed to one that merely asks a model something."""
+    return bool(tool.below & _AGENT) or tool.below & (_MODEL | _TOOL) == _MODEL | _TOOL
+
+
+def _open(node: Node, outer: Scope) -> Scope | None:
+    if outer.is_aside:
+        return None
+    if node.role is Role.ASIDE:
+        return Scope(node, outer, is_aside=True)
+    if node.role is Role.TOOL and node.below & (_MODEL | _AGENT):
+        return Scope(node, outer, is_aside=not delegates(node))
+    if node.role is not Role.AGENT:
+        return None
+    name = node.reading.agent
+    if outer.opener and outer.opener.role is Role.TOOL:
+        outer.agent = outer.agent or name
+    elif outer.opener and name is not None and name == outer.agent:
+        return None  # a second span for the same invocation
+    return Scope(node, outer, name)
+
+
+def _set_depth(scope: Scope) -> None:
+    """An agent span that only wraps others, such as a workflow's, adds no depth."""
+    outer, opener = scope.outer, scope.opener
+    if outer and opener:
+        under_an_agent = outer.opener is not None and outer.opener.role is Role.AGENT
+        delegated = opener.role is Role.TOOL or (under_an_agent and outer.model_calls > 0)
+        scope.depth = outer.depth + delegated

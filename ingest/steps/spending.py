@@ -1,0 +1,70 @@
+"""Adds up a run's model calls, tokens and cost, each once, and shares them out to its steps."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ingest.dialects.reading import Role
+from ingest.prices import cost_of
+from ingest.steps.scopes import METERED
+from ingest.steps.trace import ReadTrace
+from ingest.steps.tree import Node
+from ingest.transcript import Step, Transcript
+from traces_app.project_settings import ProjectSettings
+
+
+def add_spending(
+    transcript: Transcript,
+    traces: Sequence[ReadTrace],
+    paid_by: dict[Node, Step],
+    repeats: dict[Node, Node],
+    settings: ProjectSettings,
+) -> None:
+    calls = [n for t in traces for n in t.nodes if n.role is Role.MODEL and n not in repeats]
+    models = Counter(node.reading.model for node in calls if node.reading.model)
+    named = (node.reading.model for trace in traces for node in trace.ranked)
+    transcript.llm_calls = len(calls)
+    transcript.model = models.most_common(1)[0][0] if models else next(filter(None, named), None)
+    repeated_by = {kept: repeat for repeat, kept in repeats.items()}
+    costs = []
+    for node in (node for trace in traces for node in _metered(trace) if node not in repeats):
+        reading = (node if node.reading.usage else repeated_by.get(node, node)).reading
+        if (usage := reading.usage) is None:
+            costs.append(None)
+            continue
+        model = reading.model or (None if node.role is Role.MODEL else transcript.model)
+        cost = cost_of(usage, model, reading.provider, node.started_ns, settings.prices)
+        costs.append(cost)
+        for payer in (transcript, paid_by.get(node)):
+            if payer is not None and usage.input is not None:
+                payer.input_tokens = (payer.input_tokens or 0) + usage.input
+            if payer is not None and usage.output is not None:
+                payer.output_tokens = (payer.output_tokens or 0) + usage.output
+        if cost is not None and (step := paid_by.get(node)):
+            step.cost = (step.cost or 0) + cost
+    if costs and None not in costs:
+        transcript.cost = sum(filter(None, costs))
+
+
+def _metered(trace: ReadTrace) -> Iterator[Node]:
+    """The spans whose usage counts, and the model calls that lack any and so have no cost.
+
+    An outer span's figure is a total: it counts only if nothing below it reports one. A span
+    whose parent never came may belong below any of them.
+    """
+    orphans_report = trace.root is not None and any(
+        node.parent is None
+        and node is not trace.root
+        and (node.reading.usage or node.below & METERED)
+        for node in trace.nodes
+    )
+    covered: set[Node | None] = set()
+    for node in trace.nodes:
+        reading = node.reading
+        if node.parent in covered:
+            covered.add(node)
+        elif node.role is Role.MODEL:
+            if reading.usage or not reading.error:
+                yield node
+        elif reading.usage and not (node.folded or node.below & METERED or orphans_report):
+            covered.add(node)
+            yield node

@@ -1,0 +1,102 @@
+"""Joins each tool span to the call that asked for it, or makes it a step of its own."""
+
+from dataclasses import replace
+
+from ingest.steps.decisions import asks_for_tools
+from ingest.steps.draft import Draft, Thread, Turn, take_times
+from ingest.steps.handoffs import looks_like_transfer
+from ingest.steps.tree import Node
+from ingest.transcript import Step
+from traces_app.vocabulary import StepKind
+
+
+def take_tool_span(draft: Draft, node: Node, thread: Thread) -> Step:
+    step = _asked_for(draft, node, thread)
+    if step is None:
+        step = unasked_step(draft, node, thread, node.reading.tool)
+    else:
+        draft.link(step, node)
+    reading = node.reading
+    step.span_id, step.trace_id = node.span.span_id, node.span.trace_id
+    step.tool = step.tool or reading.tool
+    take_times(step, node)
+    _take_arguments(step, node)
+    if reading.result is not None:
+        step.result, step.result_is_json = reading.result, reading.result_is_json
+        step.incomplete = step.incomplete or node.cut
+    step.incomplete = step.incomplete or node.span.dropped_attributes > 0
+    step.images += reading.images
+    step.paused = reading.paused
+    if reading.error:
+        step.error = replace(reading.error, message=reading.error.message or reading.result or "")
+    step.ran = not (reading.paused or (step.error and step.error.rejected))
+    if reading.hands_over:
+        step.kind, step.target_agent = StepKind.HANDOFF, reading.target_agent
+    if reading.paused and reading.call_id:
+        draft.paused[reading.call_id] = step
+    return step
+
+
+def _asked_for(draft: Draft, node: Node, thread: Thread) -> Step | None:
+    reading = node.reading
+    if reading.call_id:
+        turn = draft.turn_of_call.get(reading.call_id)
+        if (
+            turn
+            and turn.unmatched
+            and (step := turn.unmatched.by_id(reading.call_id, reading.tool))
+        ):
+            return step
+        if step := draft.paused.pop(reading.call_id, None):  # approved, and now carried out
+            return step
+    turn = thread.turn or draft.turn
+    if turn is None or turn.unmatched is None:
+        return None
+    tool = reading.tool
+    if tool is None:
+        waiting = [step for _, step in turn.calls if turn.unmatched.is_open(step)]
+        transfers = [step for step in waiting if looks_like_transfer(step.tool)]
+        tool = (transfers or waiting)[0].tool if waiting else None
+    return turn.unmatched.by_name(tool, reading.arguments)
+
+
+def _take_arguments(step: Step, node: Node) -> None:
+    """The model's own arguments stand, unless its span lost them."""
+    given = node.reading.arguments
+    if given is None:
+        return
+    if step.arguments is None or step.arguments == {} or (step.incomplete and not node.cut):
+        step.arguments = given
+        step.incomplete = step.incomplete or node.cut
+
+
+def unasked_step(draft: Draft, node: Node, thread: Thread, tool: str | None) -> Step:
+    """A step for work that no captured reply asked for. The last model call may have."""
+    turn = thread.turn or (draft.turn if thread.depth == 0 else None)
+    if turn and turn.tentative and _may_have_asked(turn, tool):
+        step, turn.tentative = turn.tentative, None
+        step.kind, step.reasoning, step.text = StepKind.TOOL, step.text or step.reasoning, None
+        decided = step.anchors
+        step.anchors = ()
+        draft.link(step, node)  # first: which of several calls takes this step can still change
+        step.anchors += decided
+    else:
+        step = draft.add(StepKind.TOOL, node, thread)
+        if turn and not turn.captured and turn.tentative is None:
+            step.turn, step.model = turn.number, turn.node.reading.model
+        step.agent = step.agent or draft.in_charge
+    call_id = node.reading.call_id
+    if turn and step.turn is not None:
+        turn.calls.append((call_id, step))
+    else:
+        draft.unasked.append((call_id, step))
+    if call_id:
+        draft.calls_seen[call_id, tool] = step
+    draft.awaiting_reply.clear()
+    return step
+
+
+def _may_have_asked(turn: Turn, tool: str | None) -> bool:
+    """A model that is prompted to write its calls as text or code names the tool in it."""
+    text = turn.tentative.text if turn.tentative else None
+    return not text or asks_for_tools(turn.node) or (tool is not None and tool in text)

@@ -1,0 +1,114 @@
+"""Puts a trace's spans in a tree and in order, whatever is wrong with their links and times."""
+
+import zlib
+from dataclasses import dataclass
+
+from ingest.attributes import POSITION
+from ingest.dialects.reading import Reading, Role
+from ingest.dialects.table import read_span
+from ingest.dialects.values import as_number
+from ingest.spans import Span
+from ingest.steps.times import believable, timing
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    span: Span
+    reading: Reading
+    stem: str  # of its anchors
+    started_ns: int | None
+    duration_ms: float | None
+    impossible_times: bool
+    role: Role  # OTHER once it is folded into a twin
+    parent: "Node | None" = None
+    level: int = 0
+    place: float = 0  # what it is sorted by
+    below: int = 0  # the roles of its descendants, and the bits of `scopes`
+    twins: tuple["Node", ...] = ()  # other spans for the same call
+    folded: bool = False
+    cut: bool = False  # the sender's length limit ended its content
+
+
+def unique(spans: list[Span]) -> list[Span]:
+    """One span for each id. Of two that differ, the fuller is kept, whichever came first."""
+    by_id: dict[str, Span] = {}
+    for span in spans:
+        kept = by_id.setdefault(span.span_id, span)
+        if kept is not span and kept != span and _fullness(span) > _fullness(kept):
+            by_id[span.span_id] = span
+    return list(by_id.values())
+
+
+def _fullness(span: Span) -> tuple[int, int, int, str]:
+    return span.end_ns, len(span.attributes), len(span.events), repr(span)
+
+
+def roots_and_earliest(spans: list[Span], limit: int) -> list[Span]:
+    def rank(span: Span) -> tuple[bool, float, int, str]:
+        return span.parent_id is not None, _position(span) or 0, span.start_ns, span.span_id
+
+    return spans if len(spans) <= limit else sorted(spans, key=rank)[: max(limit, 1)]
+
+
+def arrange(spans: list[Span]) -> list[Node]:
+    """The spans in the order in which they began, each after its parent."""
+    tag = f"{zlib.crc32(spans[0].trace_id.encode()):08x}"
+    nodes = [_node(span, tag) for span in spans]
+    _place(nodes)
+    nodes.sort(key=lambda node: (node.place, node.span.end_ns, node.span.span_id))
+    ordered = _parents_first(nodes)
+    ordered.sort(key=lambda node: node.place)
+    return ordered
+
+
+def _node(span: Span, tag: str) -> Node:
+    reading = read_span(span)
+    return Node(span, reading, tag + span.span_id, *timing(span), reading.role)
+
+
+def _position(span: Span) -> float | None:
+    position = span.attributes.get(POSITION)
+    return None if position is None else as_number(position)
+
+
+def _place(nodes: list[Node]) -> None:
+    if any(POSITION in node.span.attributes for node in nodes):
+        for node in nodes:
+            position = _position(node.span)
+            node.place = -1 if position is None else position
+        return
+    has_clock = any(node.started_ns for node in nodes)
+    for node in nodes:
+        span = node.span
+        if node.started_ns or not has_clock:  # a monotonic clock still gives the order
+            node.place = span.start_ns
+        else:
+            node.place = span.end_ns if believable(span.end_ns) else 0
+
+
+def _parents_first(nodes: list[Node]) -> list[Node]:
+    ids = {node.span.span_id for node in nodes}
+    children: dict[str | None, list[Node]] = {}
+    for node in nodes:
+        parent_id = node.span.parent_id
+        children.setdefault(parent_id if parent_id in ids else None, []).append(node)
+    reached: dict[Node, None] = {}
+    for top in children.pop(None, ()):
+        _descend(top, children, reached)
+    if len(reached) < len(nodes):  # links that go round in a circle
+        for node in nodes:
+            if node not in reached:
+                _descend(node, children, reached)
+    return list(reached)
+
+
+def _descend(top: Node, children: dict[str | None, list[Node]], reached: dict[Node, None]) -> None:
+    stack = [top]
+    while stack:
+        node = stack.pop()
+        reached[node] = None
+        for child in reversed(children.pop(node.span.span_id, ())):
+            if child not in reached:
+                child.parent, child.level = node, node.level + 1
+                child.place = max(child.place, node.place)
+                stack.append(child)

@@ -1,0 +1,98 @@
+"""Finds the spans that describe one call twice, as when two instrumentations are on."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from ingest.dialects.reading import Reading, Role
+from ingest.steps.tree import Node
+
+_CLOCK_SLACK_NS = 2_000_000  # Node rounds start times to milliseconds
+_FILLED_FROM_TWIN = (
+    "agent",
+    "model",
+    "provider",
+    "response_id",
+    "instructions",
+    "history",
+    "reply",
+    "finish",
+    "call_id",
+    "arguments",
+    "result",
+)
+
+
+def fold_nested_twins(nodes: list[Node]) -> None:
+    """Folds a call's inner span into its outer one."""
+    nearest: dict[Node | None, Node | None] = {None: None}  # the closest span that has a role
+    inner: dict[Node, list[Node]] = {}
+    for node in nodes:
+        outer = nearest[node.parent]
+        nearest[node] = node if node.role else outer
+        if outer and outer.role is node.role and node.role in (Role.MODEL, Role.TOOL):
+            inner.setdefault(outer, []).append(node)
+    for outer in sorted(inner, key=lambda node: -node.level):
+        if outer.role is Role.TOOL:
+            for node in inner[outer]:
+                if _same_tool_call(outer.reading, node.reading, len(inner[outer])):
+                    _fold(node, outer)
+        elif len(inner[outer]) == 1 and inner[outer][0].role is Role.MODEL:
+            _fold(inner[outer][0], outer)
+        else:
+            outer.role = Role.OTHER  # it wraps several calls: retries, or a whole loop
+
+
+def _same_tool_call(outer: Reading, inner: Reading, inner_count: int) -> bool:
+    if outer.call_id and inner.call_id and not inner.is_transport:
+        return outer.call_id == inner.call_id
+    if not (outer.tool and inner.tool):
+        return inner_count == 1
+    if outer.tool == inner.tool:
+        return True
+    return inner_count == 1 and inner.is_transport and inner.tool in outer.tool  # server_search
+
+
+def _fold(inner: Node, outer: Node) -> None:
+    kept, extra = outer.reading, inner.reading
+    if extra.reply and kept.reply and not kept.reply.as_one().calls and extra.reply.as_one().calls:
+        kept.reply = extra.reply
+    for field in _FILLED_FROM_TWIN:
+        if getattr(kept, field) is None:
+            setattr(kept, field, getattr(extra, field))
+    if extra.usage and extra.usage.input is not None:  # the client saw what the provider said
+        kept.usage, kept.model = extra.usage, extra.model or kept.model
+    kept.usage = kept.usage or extra.usage
+    kept.definitions = kept.definitions or extra.definitions
+    kept.error = kept.error or (None if kept.paused else extra.error)
+    outer.twins += (inner, *inner.twins)
+    inner.role, inner.folded = Role.OTHER, True
+
+
+def stray_twins(models: Iterable[Node]) -> dict[Node, Node]:
+    """Model spans that repeat another without being its child, each with the span it repeats."""
+    timed = [node for node in models if node.duration_ms is not None]
+    timed.sort(key=lambda node: (node.span.start_ns, -node.span.end_ns, node.stem))
+    repeats: dict[Node, Node] = {}
+    for earlier, later in pairwise(timed):
+        if earlier not in repeats and _same_model_call(earlier, later):
+            if earlier.parent is None and later.parent is not None:
+                repeats[earlier] = later  # a trace of its own knows less of the run
+            else:
+                repeats[later] = earlier
+    return repeats
+
+
+def _same_model_call(outer: Node, inner: Node) -> bool:
+    if inner.span.start_ns >= outer.span.end_ns or inner.span.scope == outer.span.scope:
+        return False
+    one, other = outer.reading, inner.reading
+    if one.response_id and other.response_id:
+        return one.response_id == other.response_id
+    if inner.span.end_ns > outer.span.end_ns + _CLOCK_SLACK_NS:
+        return False
+    if one.usage and other.usage and one.usage.input is not None:
+        return (one.usage.input, one.usage.output) == (other.usage.input, other.usage.output)
+    if one.reply and other.reply:
+        said, repeated = one.reply.as_one(), other.reply.as_one()
+        return (said.text or None, said.calls) == (repeated.text or None, repeated.calls)
+    return False
