@@ -1,0 +1,93 @@
+"""A worker takes pending traces on a lease, and gives them back with the revision that it read."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import accumulate
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from traces_app.models import Trace
+from traces_app.pending import lock_traces
+from traces_app.text import json_text
+
+_BATCH_TRACES = 200
+_BATCH_SPANS = 4000  # bounds a batch's memory, and how long a new run waits behind it
+# A trace whose leases keep running out may be what kills the worker, so it then goes alone.
+_ATTEMPTS_IN_COMPANY = 2
+
+_GIVE_BACK = """
+    UPDATE traces_app_trace AS trace
+    SET analysed_revision = read.revision,
+        due_at = CASE
+            WHEN trace.revision = read.revision AND NOT read.running THEN NULL
+            WHEN trace.complete THEN coalesce(trace.due_at, statement_timestamp())
+            ELSE trace.last_received_at + %(quiet)s
+        END,
+        leased_until = NULL, attempts = 0, analysis_error = read.analysis_error,
+        run_id = read.run_id, name = read.name, dialects = read.dialects,
+        conversation = read.conversation, turn = read.turn
+    FROM json_to_recordset(%(traces)s::json) AS read(
+        id bigint, revision int, running bool, analysis_error text,
+        run_id bigint, name text, dialects text[], conversation text, turn jsonb
+    )
+    WHERE trace.id = read.id AND trace.id = ANY(%(pks)s)
+"""
+_READ = (
+    "id",
+    "revision",
+    "running",
+    "analysis_error",
+    "run_id",
+    "name",
+    "dialects",
+    "conversation",
+    "turn",
+)
+
+
+def claim(traces: QuerySet[Trace]) -> list[Trace]:
+    """Lease the next batch of due traces, new spans first. No other worker gets them meanwhile."""
+    free = Q(leased_until=None) | Q(leased_until__lt=Now())
+    due = traces.filter(free, due_at__lte=Now()).order_by("can_wait", "due_at")
+    with transaction.atomic():
+        offered = due.select_for_update(skip_locked=True, no_key=True)[:_BATCH_TRACES]
+        batch = _one_batch(list(with_quietness(offered)))
+        Trace.objects.filter(pk__in=[trace.pk for trace in batch]).update(
+            leased_until=Now() + timedelta(seconds=settings.ANALYSIS_LEASE_SECONDS),
+            attempts=F("attempts") + 1,
+        )
+    return batch
+
+
+def with_quietness(traces: QuerySet[Trace]) -> QuerySet[Trace]:
+    """Adds `running`: no root yet, and spans came a moment ago by the database's clock."""
+    return traces.annotate(running=Q(complete=False, last_received_at__gt=Now() - _quiet_time()))
+
+
+def give_back(locked: Sequence[Trace]) -> None:
+    """Save what was derived. A trace that changed meanwhile, or is still running, stays pending."""
+    read = [{column: getattr(trace, column) for column in _READ} for trace in locked]
+    pks = [trace.pk for trace in locked]
+    with connection.cursor() as cursor:
+        cursor.execute(_GIVE_BACK, {"traces": json_text(read), "pks": pks, "quiet": _quiet_time()})
+
+
+@transaction.atomic
+def release(claimed: Sequence[Trace]) -> None:
+    """Leave the traces pending, for any worker to claim at once."""
+    pks = lock_traces(trace.pk for trace in claimed)
+    Trace.objects.filter(pk__in=pks).update(leased_until=None, attempts=0)
+
+
+def _one_batch(offered: list[Trace]) -> list[Trace]:
+    if suspects := [trace for trace in offered if trace.attempts >= _ATTEMPTS_IN_COMPANY]:
+        return suspects[:1]
+    totals = accumulate(trace.span_count for trace in offered)
+    return offered[: max(1, sum(total <= _BATCH_SPANS for total in totals))]
+
+
+def _quiet_time() -> timedelta:
+    return timedelta(seconds=settings.QUIET_SECONDS)

@@ -1,0 +1,97 @@
+"""One run in full: its transcript, with what people entered laid over it, and its verdict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from ingest.steps import build_transcript
+
+from ingest.spans import Span
+from ingest.transcript import Labels, Step, Transcript
+from metrics_app.analysis.claims import with_quietness
+from metrics_app.analysis.conversations import Turn
+from metrics_app.analysis.reading import Reading, within_span_limit
+from metrics_app.verdicts import judge
+from metrics_app.verdicts.shapes import Entries, StepVerdict, Verdict
+from traces_app.models import Project, Run, Trace
+from traces_app.project_settings import ProjectSettings, TaskTypeSettings
+from traces_app.reviews import corrections
+from traces_app.vocabulary import Outcome
+
+
+@dataclass(frozen=True)
+class Examined:
+    traces: Sequence[Trace]  # earliest first
+    spans: list[Span]
+    transcript: Transcript
+    entries: Entries
+    verdict: Verdict
+
+    @property
+    def pk(self) -> int:
+        return self.traces[0].pk
+
+    def steps(self) -> Iterator[tuple[Step, StepVerdict]]:
+        return zip(self.transcript.steps, self.verdict.steps, strict=True)
+
+
+def examine(run: Run) -> Examined:
+    """Open a stored run's payloads. Spans that came since its analysis are included."""
+    traces = with_quietness(Trace.objects.filter(run=run))
+    state = traces.order_by("pk").values_list("pk", "revision", "running", "first_received_at")
+    return _examine_at(run.project_id, run.pk, tuple(state))
+
+
+@lru_cache(maxsize=2)  # a reviewer opens many steps of one run, and one run can be large
+def _examine_at(project_pk: int, run_pk: int, _state: tuple[object, ...]) -> Examined:
+    traces = list(with_quietness(Trace.objects.filter(run=run_pk)))
+    if not traces:
+        raise Run.DoesNotExist("The run was deleted or joined to another just now.")
+    traces.sort(key=lambda trace: Turn(**trace.turn).place)
+    reading = Reading(Project.objects.get(pk=project_pk))
+    reading.open_runs([traces])
+    return examine_traces(traces, reading)
+
+
+def examine_traces(traces: Sequence[Trace], reading: Reading) -> Examined:
+    opened = within_span_limit(traces)
+    quiet = not any(trace.running for trace in traces)
+    transcript = build_transcript(
+        [reading.traces[trace.pk] for trace in opened], reading.settings, quiet=quiet
+    )
+    transcript.spans_left_out += sum(trace.span_count for trace in traces[len(opened) :])
+    transcript.labels = _entered_over(transcript.labels, traces, reading.settings)
+    entries = _entries(traces, transcript, reading)
+    spans = [span for trace in opened for span in reading.spans[trace.pk]]
+    return Examined(
+        traces, spans, transcript, entries, judge(transcript, entries, reading.settings)
+    )
+
+
+def _entered_over(labels: Labels, traces: Sequence[Trace], settings: ProjectSettings) -> Labels:
+    """Labels set by API win over the spans; the task type's settings fill in what is missing."""
+    entered = {name: value for trace in traces for name, value in (trace.labels or {}).items()}
+    if task_type := entered.get("task_type"):
+        entered["task_type"] = settings.renamed_types.get(task_type, task_type)
+    labels = replace(labels, **entered)
+    of_type = settings.task_types.get(labels.task_type or "", TaskTypeSettings())
+    if labels.expected_actions is None:
+        labels.expected_actions = of_type.expected_actions
+    if labels.min_steps is None:
+        labels.min_steps = of_type.min_steps
+    return labels
+
+
+def _entries(traces: Sequence[Trace], transcript: Transcript, reading: Reading) -> Entries:
+    reviews = [review for trace in traces for review in reading.reviews[trace.pk]]
+    steps = reversed(transcript.steps) if reviews else ()
+    corrected = corrections(reviews, {at: step.number for step in steps for at in step.anchors})
+    entered = [score for trace in traces for score in reading.scores[trace.pk]]
+    scores = [*transcript.scores, *sorted(entered, key=lambda score: (score.created_at, score.pk))]
+    return Entries(
+        reviewer_outcome=corrected.outcome,
+        api_outcome=next((Outcome(t.outcome) for t in reversed(traces) if t.outcome), None),
+        scores={score.name: score.value for score in scores if score.value is not None},
+        wrong_choices=corrected.wrong_choices,
+        overruled=corrected.overruled,
+    )

@@ -1,0 +1,45 @@
+"""Opens stored traces, and gathers what people entered about them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from django.conf import settings
+from ingest.steps import ReadTrace, read_trace
+
+from ingest.spans import Span
+from ingest.storage import load_spans
+from traces_app.models import Project, Review, Score, Trace
+from traces_app.reviews import current_reviews
+
+
+class Reading:
+    """Some traces of one project, opened once each in a fixed number of queries."""
+
+    def __init__(self, project: Project) -> None:
+        self.settings = project.settings
+        self.spans: dict[int, list[Span]] = {}
+        self.traces: dict[int, ReadTrace] = {}
+        self.scores: dict[int, list[Score]] = defaultdict(list)
+        self.reviews: dict[int, list[Review]] = defaultdict(list)
+
+    def open(self, traces: Iterable[Trace]) -> None:
+        unopened = [trace.pk for trace in traces if trace.pk not in self.spans]
+        if not unopened:
+            return
+        for pk, spans in load_spans(unopened).items():
+            self.spans[pk] = spans
+            self.traces[pk] = read_trace(spans, self.settings, max_spans=settings.MAX_SPANS_PER_RUN)
+
+    def open_runs(self, runs: Sequence[Sequence[Trace]]) -> None:
+        self.open(trace for traces in runs for trace in within_span_limit(traces))
+        pks = [trace.pk for traces in runs for trace in traces]
+        self.reviews.update(current_reviews(pks))
+        for score in Score.objects.filter(trace__in=pks):
+            self.scores[score.trace_id].append(score)
+
+
+def within_span_limit(traces: Sequence[Trace]) -> Sequence[Trace]:
+    """The earliest turns of a conversation that fit the limit for one run; at least the first."""
+    totals = accumulate(trace.span_count for trace in traces)
+    return traces[: max(1, sum(total <= settings.MAX_SPANS_PER_RUN for total in totals))]

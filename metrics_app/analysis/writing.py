@@ -1,0 +1,38 @@
+"""Replaces the stored rows of runs."""
+
+from collections.abc import Collection, Sequence
+
+from django.db import connection, models
+
+from metrics_app.analysis.examining import Examined
+from metrics_app.analysis.rows import detail_row, finding_rows, run_row, step_rows
+from traces_app.bulk import Row, copy_rows
+from traces_app.models import Finding, Run, RunDetail, Step
+from traces_app.reviews import summarise_reviews
+
+Tables = dict[type[models.Model], list[Row]]
+
+# One statement, where the ORM's cascade would first load every row.
+_DELETE_RUNS = """
+    WITH steps AS (DELETE FROM traces_app_step WHERE run_id = ANY(%(pks)s)),
+         findings AS (DELETE FROM traces_app_finding WHERE run_id = ANY(%(pks)s)),
+         details AS (DELETE FROM traces_app_rundetail WHERE run_id = ANY(%(pks)s))
+    DELETE FROM traces_app_run WHERE first_trace_id = ANY(%(pks)s)
+"""
+
+
+def rows_of(runs: Sequence[Examined]) -> Tables:
+    return {
+        Run: [run_row(run) for run in runs],
+        RunDetail: [detail_row(run) for run in runs],
+        Step: [row for run in runs for row in step_rows(run)],
+        Finding: [row for run in runs for row in finding_rows(run)],
+    }
+
+
+def replace_runs(outdated: Collection[int], tables: Tables) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(_DELETE_RUNS, {"pks": list(outdated)})
+    for model, rows in tables.items():
+        copy_rows(model, rows)
+    summarise_reviews(row["first_trace_id"] for row in tables[Run])

@@ -1,0 +1,43 @@
+import pytest
+
+from tests.cast import Script, record
+from traces_app.filters import filter_runs
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        pytest.param("PARCEL", True, id="request, in any case"),
+        pytest.param("A-1001", True, id="an id with a dash"),
+        pytest.param("1001", True, id="part of an id"),
+        pytest.param("order", True, id="part of a tool's name"),
+        pytest.param("wareho", True, id="the last word is a prefix"),
+        pytest.param("timed out", True, id="an error"),
+        pytest.param("配送", True, id="inside Japanese"),
+        pytest.param("café", True, id="accents"),
+        pytest.param("parcel unicorn", False, id="every word must be there"),
+        pytest.param("' & | ! ( :* \\", False, id="no word at all"),
+    ],
+)
+def test_search(project, query, found):
+    script = Script("Where is my parcel? 注文の配送状況")
+    script.call("get_order", {"id": "A-1001"}, {"at": "warehouse", "shop": "Café Blau"})
+    record(project, script.call("track", error="timed out").say("Soon."))
+
+    assert filter_runs(project, {"q": query}).exists() is found
+
+
+def test_a_run_of_very_many_words_is_stored_and_its_request_found(project):
+    script = Script("Find the needle.")
+    for page in range(60):
+        script.call("read", {"page": page}, " ".join(f"w{page}x{word}" for word in range(2500)))
+    record(project, script)
+
+    assert filter_runs(project, {"q": "needle"}).count() == 1
+
+
+def test_runs_are_found_by_attribute(project):
+    gold = Script(attributes={"customer.tier": "gold"}).say("Hello.")
+    record(project, gold, Script(attributes={"customer.tier": "free"}).say("gold"))
+
+    assert filter_runs(project, {"attribute": "customer.tier=gold"}).get().trace_id == gold.trace_id
