@@ -35,10 +35,11 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements.lock | $(filter .tools/%,$(UV))
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Misstep needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
-	$(UV) venv --quiet --allow-existing --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')" .venv
-	$(UV) pip sync --compile-bytecode --python $(BIN)/python requirements.lock
-	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
-	touch $@
+	@echo "Installing into .venv, which takes about a minute the first time."
+	@$(UV) venv --quiet --allow-existing --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')" .venv
+	@$(UV) pip sync --quiet --compile-bytecode --python $(BIN)/python requirements.lock
+	@$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@touch $@
 
 # --target leaves an externally managed Python alone. A Python without pip can still make one.
 .tools/bin/uv:

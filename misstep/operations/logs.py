@@ -92,7 +92,7 @@ class DiscreetFormatter(logging.Formatter):
 def _route(request: "HttpRequest") -> str:
     """The pattern that the path matched, or else just its start."""
     if request.resolver_match:
-        return f"/{request.resolver_match.route}"
+        return "/" + request.resolver_match.route.strip("^/?$")
     first, slash, _rest = request.path_info.removeprefix("/").partition("/")
     return f"/{first[:40]}{'/…' if slash else ''}"
 

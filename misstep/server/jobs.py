@@ -8,7 +8,7 @@ from pathlib import Path
 
 from celery import bootsteps, signals
 from celery.beat import Service
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker.consumer import Consumer
 from django.conf import settings
 
@@ -20,6 +20,7 @@ def run_worker(processes: int | None, *, with_beat: bool) -> None:
     most = processes or min(max(os.cpu_count() or 1, 2), 4)
     # Celery's warning about root concerns pickled messages, and these are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     app.steps["consumer"].add(Heartbeat)
     if with_beat:
         signals.worker_ready.connect(_start_beat_thread)
