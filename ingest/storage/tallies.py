@@ -7,10 +7,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+import orjson
 from django.db import Error
 from django.db.models import Q, Sum
 
-from ingest.storage import sql
+from traces_app import sql
 from traces_app.models import Project, Tally
 from traces_app.text import preview
 
@@ -52,7 +53,7 @@ ADD_COUNTS = f"""
     SELECT %(project)b::bigint, (
         SELECT slot FROM generate_series(0, 999) AS slot
         WHERE pg_try_advisory_xact_lock(hashtext('misstep.tally'), slot) LIMIT 1
-    ), * FROM unnest(%(kinds)b::text[], %(counts)b::bigint[], %(reasons)b::text[])
+    ), * FROM json_to_recordset(%(counts)s::json) AS (kind text, count bigint, reason text)
     ON CONFLICT (project_id, kind, slot) DO UPDATE
     SET count = tally.count + excluded.count, reason = excluded.reason, last_at = excluded.last_at
 """
@@ -63,19 +64,17 @@ _put_off_lock = threading.Lock()
 
 def values_for(project: Project | None, counts: Counts) -> dict[str, Any]:
     """The parameters of `ADD_COUNTS`."""
-    counts = {kind: entry for kind, entry in counts.items() if entry[0]}
-    return {
-        "project": project.pk if project else None,
-        "kinds": [kind.value for kind in counts],
-        "counts": [count for count, _ in counts.values()],
-        "reasons": [preview(reason, _REASON_LENGTH) for _, reason in counts.values()],
-    }
+    rows = [
+        {"kind": kind, "count": count, "reason": preview(reason, _REASON_LENGTH)}
+        for kind, (count, reason) in counts.items()
+        if count
+    ]
+    return {"project": project.pk if project else None, "counts": orjson.dumps(rows).decode()}
 
 
 def add(project: Project | None, counts: Counts) -> None:
-    values = values_for(project, counts)
-    if values["kinds"]:
-        sql.run(ADD_COUNTS, values)
+    if any(count for count, _ in counts.values()):
+        sql.run(ADD_COUNTS, values_for(project, counts))
 
 
 def add_refusal(project: Project | None, kind: Kind, reason: str) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import orjson
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
 from psycopg.errors import UniqueViolation
@@ -23,10 +24,11 @@ from ingest.otlp.messages import (
     is_root,
 )
 from ingest.redaction.redactor import Redactor, redactor_for
-from ingest.storage import sorting, sql, tallies
+from ingest.storage import sorting, tallies
 from ingest.storage.sorting import ByTrace, Item, Receipt
 from ingest.storage.tallies import Kind
 from ingest.storage.waking import wake_soon
+from traces_app import sql
 from traces_app.models import Blob, PendingMerge, Project, SpanKey, Trace
 
 SLIVERS_WORTH_MERGING = 3
@@ -34,14 +36,12 @@ _ATTEMPTS = 20
 _MOST_GROWTH = 4
 
 _STORED_KEYS = f"""
-    SELECT trace.trace_id, trace.id, ARRAY(
-        SELECT key FROM {SpanKey._meta.db_table}
-        WHERE trace_id = trace.id AND key = ANY((%(keys)b::bigint[])[sent.first:sent.last])
+    SELECT sent.trace_id, trace.id, ARRAY(
+        SELECT key FROM {SpanKey._meta.db_table} WHERE trace_id = trace.id AND key = ANY(sent.keys)
     )
-    FROM unnest(%(trace_ids)b::text[], %(firsts)b::int[], %(lasts)b::int[])
-        AS sent (trace_id, first, last),
+    FROM json_to_recordset(%(traces)s::json) AS sent (trace_id text, keys bigint[]),
     LATERAL (
-        SELECT id, trace_id FROM {Trace._meta.db_table}
+        SELECT id FROM {Trace._meta.db_table}
         WHERE project_id = %(project)b AND trace_id = sent.trace_id LIMIT 1
     ) AS trace
 """
@@ -49,10 +49,11 @@ _STORED_KEYS = f"""
 # A trace is due once it has spans: now if it is complete, else within the quiet time.
 _WRITE = f"""
     WITH sent AS (
-        SELECT * FROM unnest(
-            %(trace_ids)b::text[], %(firsts)b::int[], %(lasts)b::int[], %(spans)b::int[],
-            %(complete)b::bool[], %(sizes)b::int[], %(blobs)b::bytea[]
-        ) AS sent (trace_id, first, last, spans, complete, size, data)
+        SELECT * FROM ROWS FROM (
+            json_to_recordset(%(traces)s::json)
+                AS (trace_id text, keys bigint[], spans int, complete bool, size int),
+            unnest(%(blobs)b::bytea[])
+        ) AS sent (trace_id, keys, spans, complete, size, data)
     ), traces AS (
         INSERT INTO {Trace._meta.db_table} AS trace
             (project_id, trace_id, span_count, complete, revision, due_at)
@@ -75,7 +76,7 @@ _WRITE = f"""
         RETURNING id, trace_id, revision, due_at <= now() AS is_due
     ), keys AS (
         INSERT INTO {SpanKey._meta.db_table} (trace_id, key)
-        SELECT id, unnest((%(keys)b::bigint[])[first:last]) FROM traces JOIN sent USING (trace_id)
+        SELECT id, unnest(keys) FROM traces JOIN sent USING (trace_id)
     ), blobs AS (
         INSERT INTO {Blob._meta.db_table} (trace_id, holds_logs, size, data)
         SELECT id, spans = 0, size, data FROM traces JOIN sent USING (trace_id)
@@ -156,12 +157,13 @@ def _store(
 
 
 def _without_stored(project: Project, traces: ByTrace, receipt: Receipt) -> ByTrace:
-    if traces:
-        for trace_id, pk, keys in sql.run(_STORED_KEYS, {"project": project.pk, **_keys(traces)}):
-            receipt.trace_pks[trace_id] = pk
-            receipt.duplicates += len(keys)
-            for key in keys:
-                del traces[trace_id][key]
+    sent = [{"trace_id": trace_id, "keys": list(items)} for trace_id, items in traces.items()]
+    values = {"project": project.pk, "traces": orjson.dumps(sent).decode()}
+    for trace_id, pk, keys in sql.run(_STORED_KEYS, values):
+        receipt.trace_pks[trace_id] = pk
+        receipt.duplicates += len(keys)
+        for key in keys:
+            del traces[trace_id][key]
     return {trace_id: items for trace_id, items in traces.items() if items}
 
 
@@ -178,29 +180,25 @@ def _within_limit(slivers: Iterable[_Sliver]) -> list[_Sliver]:
 
 
 def _write(traces: ByTrace, slivers: list[_Sliver], counts: dict[str, Any]) -> list[Any]:
+    sent = [
+        {
+            "trace_id": trace_id,
+            "keys": list(items),
+            "spans": sliver.spans,
+            "complete": sliver.complete,
+            "size": sliver.size,
+        }
+        for (trace_id, items), sliver in zip(traces.items(), slivers, strict=True)
+    ]
     values = {
         **counts,
-        **_keys(traces),
-        "spans": [sliver.spans for sliver in slivers],
-        "complete": [sliver.complete for sliver in slivers],
-        "sizes": [sliver.size for sliver in slivers],
+        "traces": orjson.dumps(sent).decode(),
         "blobs": [sliver.data for sliver in slivers],
         "quiet": timedelta(seconds=settings.QUIET_SECONDS),
     }
     # One statement commits by itself. Inside a caller's transaction it needs a savepoint.
     with transaction.atomic() if connection.in_atomic_block else nullcontext():
-        return sql.run(_WRITE, values)
-
-
-def _keys(traces: ByTrace) -> dict[str, Any]:
-    """All keys in one array, and where each trace's part of it begins and ends."""
-    keys: list[int] = []
-    firsts, lasts = [], []
-    for items in traces.values():
-        firsts.append(len(keys) + 1)
-        keys += items
-        lasts.append(len(keys))
-    return {"trace_ids": list(traces), "keys": keys, "firsts": firsts, "lasts": lasts}
+        return sql.run(_WRITE, values, prepare=True)
 
 
 def _redactor(project: Project) -> Redactor:

@@ -13,9 +13,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from ingest.otlp.compression import zstd
 from ingest.otlp.decode import JSON, PROTOBUF
-from ingest.storage import load_spans, sql, tallies
+from ingest.storage import load_spans, tallies
 from ingest.storage.tallies import Kind
 from tests.ingest.otlp.requests import logs, nested, record, span, traces
+from traces_app import sql
 from traces_app.keys import create_key
 from traces_app.models import Project, Trace
 from traces_app.roles import Scope
@@ -284,7 +285,7 @@ def test_a_full_disk_is_a_503_and_the_retry_lands(project):
 
 
 def test_a_refusal_is_given_even_if_it_cannot_be_counted_yet(monkeypatch):
-    def away(*_):
+    def away(*_, **__):
         raise OperationalError
 
     with monkeypatch.context() as patch:
