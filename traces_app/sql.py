@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import psycopg
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connections, models
 
 _TRUSTED_SECONDS = 1  # a connection that answered this recently needs no health check
 
@@ -18,6 +18,7 @@ def run(statement: str, values: Mapping[str, Any], *, prepare: bool = False) -> 
 
     Prepare only what reads no large table: a plan made while one was small would be kept.
     """
+    connection = connections[DEFAULT_DB_ALIAS]
     if time.monotonic() > getattr(connection.connection, "trusted_until", 0):
         connection.close_if_health_check_failed()
     connection.ensure_connection()
@@ -35,4 +36,4 @@ def columns(model: type[models.Model]) -> str:
 
 
 def instance(model: type[Model], row: Sequence[Any]) -> Model:
-    return model.from_db(connection.alias, None, row)
+    return model.from_db(DEFAULT_DB_ALIAS, None, row)
