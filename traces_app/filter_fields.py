@@ -1,74 +1,153 @@
 """Kinds of filter that refuse a value they cannot read, where the stock ones ignore it."""
 
 import re
+from collections.abc import Callable, Iterable
 from datetime import datetime, time, timedelta
+from functools import reduce
+from operator import and_, or_
 from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.dateparse import parse_date, parse_datetime
 
-NO_VALUE = "(none)"  # asks for the runs that have no such label
+from traces_app.across_runs import Range, Runs, within
+from traces_app.filter_names import ANY_OF, NO_VALUE
+from traces_app.models import Project
+from traces_app.text import storable
+
+MAX_VALUES = 50
 
 _YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9})|([+ ]))?")  # "+" arrives as a space from a URL
 _AGO = re.compile(r"(\d{1,4})([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _LOST_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:?\d\d$)|(?<=\.\d{3}) |(?<=\.\d{6}) ")
 
 
-class NameFilter(filters.CharFilter):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, strip=False, **options)
-
-    def filter(self, runs: QuerySet[Any], name: str | None) -> QuerySet[Any]:
-        if name == NO_VALUE:
-            return runs.filter(**{f"{self.field_name}__isnull": True})
-        return super().filter(runs, name)
+def read_yes_no(text: str) -> bool:
+    if (answer := _YES_NO.get(text.lower())) is None:
+        raise forms.ValidationError("Say true or false.")
+    return answer
 
 
-class YesNoField(forms.Field):
-    def to_python(self, value: Any) -> bool | None:
-        if value in self.empty_values:
-            return None
-        if (answer := _YES_NO.get(str(value).lower())) is None:
-            raise forms.ValidationError("Say true or false.")
-        return answer
+def read_range(text: str) -> Range:
+    if not (found := _RANGE.fullmatch(text)):
+        raise forms.ValidationError("Give a number (5), a range (5-9) or a least number (10+).")
+    return int(found[1]), None if found[3] else int(found[2] or found[1])
 
 
-class YesNoFilter(filters.BooleanFilter):
-    field_class = YesNoField
+def write_range(low: int, high: int | None) -> str:
+    return f"{low}+" if high is None else str(low) if low == high else f"{low}-{high}"
 
 
-class MomentField(forms.Field):
+def one_of(words: Iterable[str]) -> Callable[[str], str]:
+    allowed = list(words)
+
+    def read(text: str) -> str:
+        if text not in allowed:
+            raise forms.ValidationError(f"Choose from {', '.join(allowed)}.")
+        return text
+
+    return read
+
+
+def read_pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise forms.ValidationError("Write it as key=value.")
+    return key, value
+
+
+def read_moment(text: str, *, day_is_included: bool = False) -> datetime:
     """A date, a date and time, or a time ago. Without a zone, it is in the viewer's."""
+    try:
+        moment = _parse_moment(text.strip(), day_is_included)
+    except (ValueError, OverflowError):
+        moment = None
+    if moment is None or not 1900 < moment.year < 9000:
+        raise forms.ValidationError(
+            "Give a date (2026-03-01), a time (2026-03-01T14:00Z) or an age (24h, 7d)."
+        )
+    return timezone.make_aware(moment) if timezone.is_naive(moment) else moment
 
-    def __init__(self, *, day_is_included: bool = False, **options: Any) -> None:
+
+def read_end(text: str) -> datetime:
+    return read_moment(text, day_is_included=True)
+
+
+def _parse_moment(text: str, day_is_included: bool) -> datetime | None:
+    if ago := _AGO.fullmatch(text):
+        return timezone.now() - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+    if day := parse_date(text):
+        return datetime.combine(day + timedelta(days=day_is_included), time())
+    # A zone's "+" arrives as a space when it was typed into a URL.
+    return parse_datetime(_LOST_PLUS.sub("+", text))
+
+
+class ValuesField(forms.Field):
+    """Every value that was given under one name, each as `read` makes it. Blanks are left out."""
+
+    widget = forms.MultipleHiddenInput
+
+    def __init__(self, *, read: Callable[[str], Any], **options: Any) -> None:
         super().__init__(**options)
-        self.day_is_included = day_is_included
+        self.read = read
 
-    def to_python(self, value: Any) -> datetime | None:
-        if value in self.empty_values:
-            return None
-        try:
-            moment = self._parse(str(value).strip())
-        except (ValueError, OverflowError):
-            moment = None
-        if moment is None or not 1900 < moment.year < 9000:
-            raise forms.ValidationError(
-                "Give a date (2026-03-01), a time (2026-03-01T14:00Z) or an age (24h, 7d)."
-            )
-        return timezone.make_aware(moment) if timezone.is_naive(moment) else moment
-
-    def _parse(self, text: str) -> datetime | None:
-        if ago := _AGO.fullmatch(text):
-            return timezone.now() - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-        if day := parse_date(text):
-            return datetime.combine(day + timedelta(days=self.day_is_included), time())
-        # A zone's "+" arrives as a space when it was typed into a URL.
-        return parse_datetime(_LOST_PLUS.sub("+", text))
+    def to_python(self, value: Any) -> list[Any]:
+        texts = texts_of(value)
+        if len(texts) > MAX_VALUES:
+            raise forms.ValidationError(f"Give at most {MAX_VALUES} values.")
+        return [self.read(text) for text in texts]
 
 
-class MomentFilter(filters.DateTimeFilter):
-    field_class = MomentField
+def texts_of(value: Any) -> tuple[str, ...]:
+    """One value or several, as they would stand in a URL."""
+    values = value if isinstance(value, list | tuple) else [value]
+    texts = (str(each).lower() if isinstance(each, bool) else each for each in values)
+    return tuple(dict.fromkeys(storable(str(text)) for text in texts if text not in (None, "")))
+
+
+class ValuesFilter(filters.Filter):
+    field_class = ValuesField
+
+
+class Condition(ValuesFilter):
+    """Reads each of its values, and keeps the runs for which `holds(project, value)`."""
+
+    def __init__(
+        self, holds: Callable[[Project, Any], Q], read: Callable[[str], Any] = str
+    ) -> None:
+        super().__init__(read=read)
+        self.holds = holds
+
+    def filter(self, runs: Runs, values: list[Any]) -> Runs:
+        if not values:
+            return runs
+        conditions = [self.holds(self.parent.project, value) for value in values]
+        return runs.filter(reduce(or_ if self.field_name in ANY_OF else and_, conditions))
+
+
+def label_is(column: str) -> Condition:
+    def holds(_: Project, name: str) -> Q:
+        return Q(**{column: name}) | (Q(**{column: None}) if name == NO_VALUE else Q())
+
+    return Condition(holds)
+
+
+def column_is(column: str, read: Callable[[str], Any]) -> Condition:
+    return Condition(lambda _, value: Q(**{column: value}), read)
+
+
+def array_has(column: str) -> Condition:
+    return Condition(lambda _, name: Q(**{f"{column}__contains": [name]}))
+
+
+def number_within(column: str) -> Condition:
+    return Condition(lambda _, span: within(column, span), read_range)
+
+
+def whether(condition: Q) -> Condition:
+    return Condition(lambda _, wanted: condition if wanted else ~condition, read_yes_no)

@@ -3,90 +3,88 @@
 from collections.abc import Mapping
 from typing import Any
 
-import django_filters as filters
 from django.contrib.postgres.search import SearchQuery
-from django.core.validators import RegexValidator
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest
+from django.db.models.lookups import Range as Between
+from django_filters import FilterSet
 
-from traces_app.across_runs import rarely_empty_tools, with_task_facts
-from traces_app.filter_fields import MomentFilter, NameFilter, YesNoFilter
-from traces_app.models import Project, Review, Run, RunDetail
+from traces_app import across_runs, metric_filters
+from traces_app.across_runs import MinimumBasis, Range, Runs
+from traces_app.filter_fields import (
+    Condition,
+    ValuesFilter,
+    array_has,
+    column_is,
+    label_is,
+    number_within,
+    one_of,
+    read_end,
+    read_moment,
+    read_pair,
+    read_range,
+    read_yes_no,
+    whether,
+)
+from traces_app.filter_names import NO_VALUE
+from traces_app.models import Project, Review, RunDetail, Step
 from traces_app.search import attribute_word, words_of_query
-from traces_app.vocabulary import FindingKind, Outcome, Stop, choices
+from traces_app.step_filter import read_step
+from traces_app.vocabulary import FindingKind, Outcome, OutcomeBasis, Stop
 
-Runs = QuerySet[Run]
+# `trials` and `flaky` count a task's trials among the runs that pass every filter but these.
+# So "the failed runs of flaky tasks" is not an empty list.
+AFTER_TRIALS = ("outcome", "reviewed", "needs_review", "fell_short")
+
+# How far through its run the origin lies, from 0 to 99, taken at the middle of the step.
+ORIGIN_PERCENT = (F("origin_step") * 100 - 50) / Greatest("step_count", 1)
+HAS_ORIGIN = Q(origin_step__lte=F("step_count"))
 
 
 class BadFilterError(ValueError):
     """Says which filter is wrong, and why."""
 
 
-class RunFilter(filters.FilterSet):
-    task_type = NameFilter()
-    task_id = NameFilter()
-    variant = NameFilter()
-    environment = NameFilter()
-    model = NameFilter()
-    cause = NameFilter("cause__key")
-    complexity = filters.CharFilter(method="by_complexity", strip=False)
-    outcome = filters.MultipleChoiceFilter(choices=choices(Outcome), distinct=False)
-    stop = filters.MultipleChoiceFilter(choices=choices(Stop), distinct=False)
-    has_loop = YesNoFilter()
-    reviewed = YesNoFilter()
-    sampled = YesNoFilter(help_text="Drawn at random for review or grading.")
-    needs_review = YesNoFilter(method="by_need_of_review", help_text="Failed or suspect.")
-    tool = filters.CharFilter(method="by_tool", strip=False)
-    finding = filters.ChoiceFilter(method="by_finding", choices=choices(FindingKind))
-    since = MomentFilter("occurred_at", "gte")
-    until = MomentFilter("occurred_at", "lt", day_is_included=True)
-    q = filters.CharFilter(method="by_words", help_text="Words in the run or its notes, or an id.")
-    attribute = filters.CharFilter(
-        method="by_attribute",
-        help_text="A span or resource attribute, as key=value.",
-        validators=[RegexValidator("=", "Write it as key=value.")],
-    )
-
-    def __init__(self, data: Any = None, *, project: Project, **options: Any) -> None:
-        super().__init__(data, options.pop("queryset", project.runs.all()), **options)
-        self.project = project
-
-    def by_complexity(self, runs: Runs, _name: str, band: str) -> Runs:
-        return with_task_facts(runs, self.project).filter(Q(complexity=band))
-
-    def by_need_of_review(self, runs: Runs, _name: str, wanted: bool) -> Runs:
-        needs_review = Q(outcome=Outcome.FAILURE) | Q(suspect=True)
-        return runs.filter(needs_review if wanted else ~needs_review)
-
-    def by_tool(self, runs: Runs, _name: str, tool: str) -> Runs:
-        return runs.filter(tools__contains=[tool])
-
-    def by_finding(self, runs: Runs, _name: str, kind: str) -> Runs:
-        if kind == FindingKind.UNUSUAL_EMPTY:
-            return runs.filter(empty_tools__overlap=rarely_empty_tools(self.project))
-        return runs.filter(finding_kinds__contains=[kind])
-
-    def by_words(self, runs: Runs, _name: str, text: str) -> Runs:
-        traces = self.project.traces.filter(Q(trace_id=text.lower()) | Q(conversation=text))
-        notes = Review.objects.filter(
-            trace__project=self.project, replaced_at=None, note__icontains=text
-        )
-        found = [traces.values("run"), notes.order_by().values("trace__run")]
-        if words := words_of_query(text):
-            found.append(_runs_with(words))
-        return runs.filter(pk__in=found[0].union(*found[1:]))
-
-    def by_attribute(self, runs: Runs, _name: str, pair: str) -> Runs:
-        key, _, value = pair.partition("=")
-        return runs.filter(pk__in=_runs_with(attribute_word(key, value)))
+def _has_cause(project: Project, key: str) -> Q:
+    if key == NO_VALUE:
+        return Q(cause=None)
+    return Q(cause__in=project.causes.filter(Q(key=key) | Q(merged_into__key=key)))
 
 
-def filter_runs(project: Project, parameters: Mapping[str, Any]) -> Runs:
-    """The project's runs that pass the filters, newest first."""
-    run_filter = RunFilter(parameters, project=project)
-    if not run_filter.is_valid():
-        problems = (f"{name}: {' '.join(errors)}" for name, errors in run_filter.errors.items())
-        raise BadFilterError(" ".join(problems))
-    return run_filter.qs
+def _has_finding(project: Project, kind: str) -> Q:
+    if kind == FindingKind.UNUSUAL_EMPTY:
+        return Q(empty_tools__overlap=across_runs.rarely_empty_tools(project))
+    return Q(finding_kinds__contains=[kind])
+
+
+def _has_words(project: Project, text: str) -> Q:
+    text = text.strip()
+    if not text:
+        return Q()
+    traces = project.traces.filter(Q(trace_id=text.lower()) | Q(conversation=text))
+    notes = Review.objects.filter(trace__project=project, replaced_at=None, note__icontains=text)
+    found: list[QuerySet[Any]] = [traces.values("run"), notes.order_by().values("trace__run")]
+    if words := words_of_query(text):
+        found.append(_runs_with(words))
+    return Q(pk__in=found[0].union(*found[1:], all=True))
+
+
+def _has_attribute(_: Project, pair: tuple[str, str]) -> Q:
+    return Q(pk__in=_runs_with(attribute_word(*pair)))
+
+
+def _has_step(_: Project, condition: Q) -> Q:
+    return Q(pk__in=Step.objects.filter(condition).values("run"))
+
+
+def _missed(_: Project, tool: str) -> Q:
+    references = RunDetail.objects.filter(reference__contains=[{"name": tool, "step": None}])
+    return Q(missed_actions__gt=0, pk__in=references.values("run"))
+
+
+def _has_origin_within(_: Project, span: Range) -> Q:
+    low, high = span
+    return Q(HAS_ORIGIN, Between(ORIGIN_PERCENT, (low, 99 if high is None else high)))
 
 
 def _runs_with(tsquery: str) -> QuerySet[Any]:
@@ -97,3 +95,80 @@ class _WordsAsGiven(SearchQuery):
     """A tsquery that PostgreSQL does not cut into words again."""
 
     template = "(%(expressions)s)::tsquery"
+
+
+class RunFilter(FilterSet):
+    """What each filter means is written in `traces_app.filter_names`."""
+
+    task_type = label_is("task_type")
+    task_id = label_is("task_id")
+    variant = label_is("variant")
+    environment = label_is("environment")
+    model = label_is("model")
+    complexity = Condition(across_runs.has_complexity)
+    outcome = column_is("outcome", one_of(Outcome))
+    outcome_basis = column_is("outcome_basis", one_of(OutcomeBasis))
+    stop = column_is("stop", one_of(Stop))
+    cause = Condition(_has_cause)
+
+    since = column_is("occurred_at__gte", read_moment)
+    until = column_is("occurred_at__lt", read_end)
+    q = Condition(_has_words)
+    has_loop = column_is("has_loop", read_yes_no)
+    reviewed = column_is("reviewed", read_yes_no)
+    needs_review = whether(Q(outcome=Outcome.FAILURE) | Q(suspect=True))
+    sampled = column_is("sampled", read_yes_no)
+    graded = whether(metric_filters.GRADED_AT_RANDOM)
+    has_reference = column_is("has_reference", read_yes_no)
+    has_tool_failure = whether(metric_filters.HAS_TOOL_FAILURE)
+    escalated = column_is("escalated", read_yes_no)
+    claimed_over_failure = column_is("claimed_over_failure", read_yes_no)
+    multi_agent = whether(metric_filters.MULTI_AGENT)
+
+    tool = array_has("tools")
+    agent = array_has("agents")
+    finding = Condition(_has_finding, one_of(FindingKind))
+    attribute = Condition(_has_attribute, read_pair)
+    step = Condition(_has_step, read_step)
+    missed = Condition(_missed)
+    counted_in = Condition(metric_filters.counted_in, one_of(metric_filters.COUNTED_METRICS))
+    fell_short = Condition(
+        lambda _, metric: metric_filters.FELL_SHORT[metric], one_of(metric_filters.FELL_SHORT)
+    )
+    waste = Condition(
+        lambda _, kind: Q(**{f"wasted_on_{kind}__gt": 0}), one_of(["loops", "failures", "repeats"])
+    )
+    minimum = Condition(across_runs.has_minimum, one_of(MinimumBasis))
+    agent_steps = number_within("agent_steps")
+    usual_steps = Condition(across_runs.usual_steps_within, read_range)
+    tools_offered = number_within("tools_offered")
+    origin_percent = Condition(_has_origin_within, read_range)
+
+    trials = ValuesFilter(read=read_range, method="by_trials")
+    flaky = ValuesFilter(read=read_yes_no, method="by_flakiness")
+
+    def __init__(self, data: Any = None, *, project: Project, **options: Any) -> None:
+        super().__init__(data, options.pop("queryset", project.runs.all()), **options)
+        self.project = project
+
+    def filter_queryset(self, runs: Runs) -> Runs:
+        values = self.form.cleaned_data
+        for name in sorted(values, key=lambda name: name in AFTER_TRIALS):
+            runs = self.filters[name].filter(runs, values[name])
+        return runs
+
+    def by_trials(self, runs: Runs, _name: str, spans: list[Range]) -> Runs:
+        return runs.filter(*(metric_filters.has_trials(runs, span) for span in spans))
+
+    def by_flakiness(self, runs: Runs, _name: str, answers: list[bool]) -> Runs:
+        flaky = metric_filters.is_flaky(runs)
+        return runs.filter(*(flaky if wanted else ~flaky for wanted in answers))
+
+
+def filter_runs(project: Project, parameters: Mapping[str, Any]) -> Runs:
+    """The project's runs that pass the filters, newest first."""
+    run_filter = RunFilter(parameters, project=project)
+    if not run_filter.is_valid():
+        problems = (f"{name}: {' '.join(errors)}" for name, errors in run_filter.errors.items())
+        raise BadFilterError(" ".join(problems))
+    return run_filter.qs

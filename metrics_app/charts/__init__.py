@@ -1,0 +1,1 @@
+"""Charts as plain Plotly figures, which `static/js/charts.js` colours and draws."""

@@ -1,0 +1,51 @@
+"""What a chart shows. Its figure and its table for screen readers are made from the same points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from metrics_app.statistics.rates import Rate
+from traces_app.formatting import number, percent
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    label: str
+    value: float | None
+    text: str  # the value in words, with its n
+    url: str  # of exactly the runs behind it
+    low: float | None = None
+    high: float | None = None
+    x: float | None = None  # on an axis of numbers; without it, points are evenly spaced
+    colour: str | None = None  # a design token, such as "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    name: str
+    points: Sequence[Point]
+    colour: str = "chart-1"
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    series: Sequence[Series]
+    figure: dict[str, Any]
+    height: int
+
+
+def counting(n: int, unit: str) -> str:
+    return f"{number(n)} {unit}{'' if n == 1 else 's'}"
+
+
+def rate_point(label: str, rate: Rate, url: str, unit: str = "run", **more: Any) -> Point:
+    text = f"nothing to judge in {counting(rate.n, unit)}" if rate.n else "nothing to judge"
+    if rate.value is not None:
+        interval = f"{percent(rate.low)} to {percent(rate.high)}"
+        text = f"{percent(rate.value)} of {counting(rate.n, unit)} ({interval})"
+    return Point(label, rate.value, text, url, rate.low, rate.high, **more)
+
+
+def count_point(label: str, runs: int, url: str, **more: Any) -> Point:
+    return Point(label, runs, counting(runs, "run"), url, **more)

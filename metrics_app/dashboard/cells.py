@@ -1,0 +1,36 @@
+"""One metric of one group as a page shows it: its value, its links, or why there is none."""
+
+from dataclasses import dataclass
+
+from metrics_app.figures.definitions import Metric
+from metrics_app.figures.groups import Group
+from metrics_app.statistics.rates import Rate
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    metric: Metric
+    rate: Rate
+    query: str  # the runs that it is counted over
+    shortfall: int
+    shortfall_query: str
+    is_upper_bound: bool
+    missing: str | None
+
+
+def cell_of(metric: Metric, group: Group) -> Cell:
+    rate, name = metric.of(group), metric.filter_name(group)
+    shortfall = rate.hits if metric.lower_is_better else rate.complement().hits
+    return Cell(
+        metric,
+        rate,
+        query=joined(group.query, f"counted_in={name}"),
+        shortfall=shortfall or 0,
+        shortfall_query=joined(group.query, f"fell_short={name}"),
+        is_upper_bound=name == "action_upper_bound",
+        missing=metric.why_missing(group) if rate.value is None else None,
+    )
+
+
+def joined(*queries: str) -> str:
+    return "&".join(query for query in queries if query)

@@ -1,0 +1,131 @@
+"""What the filter bar shows: the period, a picker for each label in use, and chips for the rest."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.cache import cache
+from django.db.models import Count
+from django.http import QueryDict
+
+from metrics_app.figures.definitions import METRICS
+from metrics_app.figures.metrics import natural_order
+from traces_app.filter_names import FILTERS, NO_VALUE
+from traces_app.formatting import label
+from traces_app.models import Project
+
+PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "": "All time"}
+_PICKERS = {
+    "task_type": "All task types",
+    "variant": "All variants",
+    "environment": "All environments",
+    "model": "All models",
+}
+_PLACE_IN_A_LIST = ("page", "cursor", "after", "before")  # void once the filters change
+_MAX_OPTIONS = 100
+_MAX_COMBINATIONS = 5000
+_CACHED_FROM_RUNS = 10_000
+_CACHE_SECONDS = 60
+_CHIP_NAMES = {"q": "Search", "fell_short": "Fell short in", "trials": "Judged trials"}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    text: str
+    query: str
+    current: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Picker:
+    name: str
+    everything: str
+    options: list[str]
+    chosen: str | None
+
+
+def filter_bar(project: Project, given: QueryDict, hidden: Collection[str]) -> dict[str, Any]:
+    """`hidden` filters stay in force but are not shown: the page has its own control for them."""
+    given = _without(given, *_PLACE_IN_A_LIST)
+    pickers = [
+        Picker(name, _PICKERS[name], _with(options, given.get(name)), given.get(name))
+        for name, options in _labels_in_use(project).items()
+        if name not in hidden and len(options) > 1 and len(given.getlist(name)) <= 1
+    ]
+    period = None if given.get("until") else given.get("since", "")
+    controlled = {*hidden, *(picker.name for picker in pickers)}
+    if period in PERIODS:
+        controlled.add("since")
+    return {
+        "periods": [
+            Link(text, _with_period(given, since), since == period)
+            for since, text in PERIODS.items()
+        ],
+        "pickers": pickers,
+        "carried": _pairs(_without(given, *(picker.name for picker in pickers))),
+        "chips": [
+            Link(_describe(name, value), _without_value(given, name, value))
+            for name, value in _pairs(given)
+            if name in FILTERS and name not in controlled
+        ],
+        "is_filtered": any(name in FILTERS and name not in hidden for name, _ in _pairs(given)),
+        "cleared": _without(given, *(set(FILTERS) - set(hidden))).urlencode(),
+    }
+
+
+def _labels_in_use(project: Project) -> dict[str, list[str]]:
+    """The commonest values of each label. It takes a pass over all runs, so many are cached."""
+    cache_key = f"labels:{project.pk}"
+    if (labels := cache.get(cache_key)) is not None:
+        return labels
+    combinations = project.runs.values(*_PICKERS).annotate(runs=Count("pk")).order_by("-runs")
+    counts: dict[str, Counter[str | None]] = {name: Counter() for name in _PICKERS}
+    for row in combinations[:_MAX_COMBINATIONS]:
+        for name in _PICKERS:
+            counts[name][row[name]] += row["runs"]
+    labels = {name: _commonest(values) for name, values in counts.items()}
+    if counts["task_type"].total() >= _CACHED_FROM_RUNS:
+        cache.set(cache_key, labels, _CACHE_SECONDS)
+    return labels
+
+
+def _commonest(counts: Counter[str | None]) -> list[str]:
+    values = sorted((value for value, _ in counts.most_common(_MAX_OPTIONS)), key=natural_order)
+    return [value or NO_VALUE for value in values]
+
+
+def _describe(name: str, value: str) -> str:
+    if name in ("counted_in", "fell_short"):
+        value = METRICS[value].name.lower() if value in METRICS else value.replace("_", " ")
+    elif name == "step":
+        value = value.replace(",", ", ").replace(":", " ")
+    return f"{_CHIP_NAMES.get(name) or label(name)}: {value}"
+
+
+def _with(options: list[str], chosen: str | None) -> list[str]:
+    return [chosen, *options] if chosen and chosen not in options else options
+
+
+def _pairs(given: QueryDict) -> list[tuple[str, str]]:
+    return [(name, value) for name, values in given.lists() for value in values if value]
+
+
+def _without(given: QueryDict, *names: str) -> QueryDict:
+    rest = given.copy()
+    for name in names:
+        rest.pop(name, None)
+    return rest
+
+
+def _without_value(given: QueryDict, name: str, value: str) -> str:
+    rest = given.copy()
+    rest.setlist(name, [other for other in given.getlist(name) if other != value])
+    return rest.urlencode()
+
+
+def _with_period(given: QueryDict, since: str) -> str:
+    rest = _without(given, "since", "until")
+    if since:
+        rest["since"] = since
+    return rest.urlencode()

@@ -1,0 +1,143 @@
+"""The figures of one group of runs, and the rules for when a figure is withheld."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from metrics_app.figures.sums import EFFICIENCY_SCALE, RunSums
+from metrics_app.statistics.rates import Rate, clustered_proportion, mean_share, proportion
+from traces_app.across_runs import MinimumBasis
+from traces_app.vocabulary import RIGHT_STOPS, Stop
+
+ActionBasis = Literal["reference", "rules"]
+_MANY_UNKNOWN = 1 / 5
+
+
+@dataclass(frozen=True, slots=True)
+class SuccessRange:
+    """From "every unknown run failed" to "every one succeeded"."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    key: str | None
+    query: str
+    runs: int
+    unknown_outcomes: int
+    success: Rate
+    success_range: SuccessRange | None  # where over a fifth of the outcomes are unknown
+    success_estimate: Rate  # among the runs that were graded in a random sample
+
+    action_selection: Rate
+    action_basis: ActionBasis | None
+    reference_runs: int
+    action_upper_bound: Rate  # by rules, over the runs with no reference
+    argument_accuracy: Rate
+    missed_actions: int
+
+    tool_success: Rate
+    unknown_calls: int
+    silent_failures: Rate
+
+    step_efficiency: Rate
+    minimum_basis: dict[str, int]
+    agent_steps: int
+    waste: dict[str, int]
+
+    loop_rate: Rate
+    unknown_loops: int
+    stop_correctness: Rate
+    stops: dict[str, int]
+
+    recovery: Rate
+    claimed_over_failure: int
+    escalated: int
+    multi_agent_runs: int
+    pass_k: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def best_success(self) -> Rate:
+        """Where many outcomes are unknown, a random sample says more than the known ones."""
+        if self.success_range and self.success_estimate.n:
+            return self.success_estimate
+        return self.success
+
+
+def group_of(sums: RunSums, key: str | None = None, query: str = "") -> Group:
+    unknown = sums.runs - sums.judged
+    many_unknown = unknown > sums.runs * _MANY_UNKNOWN
+    stops = {stop.value: getattr(sums, stop) for stop in Stop if stop != Stop.UNKNOWN}
+    stop_correctness = proportion(sum(stops[stop] for stop in RIGHT_STOPS), sum(stops.values()))
+    basis = action_basis(sums)
+    return Group(
+        key=key,
+        query=query,
+        runs=sums.runs,
+        unknown_outcomes=unknown,
+        success=success_rate(sums.successes, sums.failures, sums.runs),
+        success_range=_success_range(sums) if many_unknown else None,
+        success_estimate=proportion(sums.graded_successes, sums.graded),
+        action_selection=clustered_proportion(
+            sums.choices_by_reference if basis == "reference" else sums.choices_by_rules
+        ),
+        action_basis=basis,
+        reference_runs=sums.with_reference,
+        action_upper_bound=clustered_proportion(sums.choices_by_rules),
+        argument_accuracy=clustered_proportion(sums.arguments),
+        missed_actions=sums.missed_actions,
+        tool_success=clustered_proportion(sums.calls),
+        unknown_calls=sums.tool_calls - sums.calls.trials,
+        silent_failures=clustered_proportion(sums.silent_calls),
+        step_efficiency=mean_share(
+            sums.measured,
+            sums.efficiency / EFFICIENCY_SCALE,
+            sums.efficiency_squared / EFFICIENCY_SCALE**2,
+        ),
+        minimum_basis={
+            MinimumBasis.STATED.value: sums.minimum_stated,
+            MinimumBasis.TASK.value: sums.minimum_of_task,
+            MinimumBasis.TASK_TYPE.value: sums.measured
+            - sums.minimum_stated
+            - sums.minimum_of_task,
+        },
+        agent_steps=sums.agent_steps,
+        waste={
+            "loops": sums.wasted_on_loops,
+            "failures": sums.wasted_on_failures,
+            "repeats": sums.wasted_on_repeats,
+        },
+        loop_rate=proportion(sums.loops, sums.loops + sums.no_loops),
+        unknown_loops=sums.runs - sums.loops - sums.no_loops,
+        stop_correctness=(
+            stop_correctness.withheld()
+            if only_failures_seen(sums.successes, sums.failures, sums.runs)
+            else stop_correctness
+        ),
+        stops=stops | {Stop.UNKNOWN.value: sums.runs - sum(stops.values())},
+        recovery=clustered_proportion(sums.episodes),
+        claimed_over_failure=sums.claimed_over_failure,
+        escalated=sums.escalated,
+        multi_agent_runs=sums.multi_agent,
+    )
+
+
+def only_failures_seen(successes: int, failures: int, runs: int) -> bool:
+    """A crash shows without a grader and a success does not, so 0% would be an artefact."""
+    return successes == 0 and runs - failures > runs * _MANY_UNKNOWN
+
+
+def success_rate(successes: int, failures: int, runs: int) -> Rate:
+    rate = proportion(successes, successes + failures)
+    return rate.withheld() if only_failures_seen(successes, failures, runs) else rate
+
+
+def action_basis(sums: RunSums) -> ActionBasis | None:
+    if sums.with_reference:
+        return "reference"
+    return "rules" if sums.choices_by_rules.trials else None
+
+
+def _success_range(sums: RunSums) -> SuccessRange:
+    return SuccessRange(sums.successes / sums.runs, 1 - sums.failures / sums.runs)

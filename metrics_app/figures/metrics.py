@@ -1,0 +1,79 @@
+"""The metrics object: every figure, overall and for each group."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+from django.db.models import F, TextField, Value
+from django.db.models.functions import Cast, TruncDate
+
+from metrics_app.figures.adding import Counted, add_up
+from metrics_app.figures.groups import Group, group_of
+from metrics_app.figures.sums import RunSums, sum_runs
+from metrics_app.statistics.trials import Tally, pass_k
+from traces_app.across_runs import Runs, with_usual_steps
+from traces_app.metric_filters import by_task_and_variant
+from traces_app.selection import Selection
+
+By = Literal["task_type", "complexity", "variant", "model", "environment", "outcome", "day"]
+SPLITS: tuple[By, ...] = get_args(By)
+
+_SCALE_OF_WORDS = ["trivial", "simple", "easy", "low", "medium", "moderate", "high", "hard"]
+
+
+@dataclass(frozen=True, slots=True)
+class Metrics:
+    overall: Group
+    groups: list[Group]
+
+
+def measure(selection: Selection, by: By = "task_type") -> Metrics:
+    runs, key = keyed(selection, by)
+    table = sum_runs(runs, selection.peers, group_key=key)
+    tallies = tallies_by(runs, key)
+    groups = [
+        _group(sums, tallies[name], name, part(selection, by, name))
+        for name, sums in sorted(table.by().items(), key=lambda item: natural_order(item[0]))
+    ]
+    overall = _group(table.total(), tallies_by(selection.runs)[""], None, selection)
+    return Metrics(overall, groups)
+
+
+def keyed(selection: Selection, by: By) -> tuple[Runs, Any]:
+    """The runs, and the expression that gives each one's group."""
+    if by == "complexity":
+        return with_usual_steps(selection.runs, selection.peers), F(by)
+    if by == "day":
+        return selection.runs, Cast(TruncDate("occurred_at"), TextField())
+    return selection.runs, F(by)
+
+
+def part(selection: Selection, by: By, key: str | None) -> Selection:
+    return selection.narrow(since=key, until=key) if by == "day" else selection.narrow(**{by: key})
+
+
+def natural_order(key: str | None) -> tuple[Any, ...]:
+    """v2 before v10, easy before hard, and runs with no label last."""
+    text = (key or "").casefold()
+    rank = _SCALE_OF_WORDS.index(text) if text in _SCALE_OF_WORDS else len(_SCALE_OF_WORDS)
+    pieces = re.split(r"([0-9]+)", text)
+    return key is None, rank, [int(p) if n % 2 else p for n, p in enumerate(pieces)], key
+
+
+def tallies_by(runs: Runs, key: Any = Value("")) -> dict[Any, list[Tally]]:  # noqa: B008
+    """For each group, how many tasks had each number of judged trials and of successes."""
+    tasks = by_task_and_variant(runs).annotate(group_key=key)
+    tallies = defaultdict(list)
+    table = add_up(Counted, tasks, "group_key", "trials", "successes")
+    for (name, trials, successes), (count,) in table.rows.items():
+        tallies[name].append(Tally(trials, successes, count))
+    return tallies
+
+
+def _group(sums: RunSums, tallies: list[Tally], key: str | None, selection: Selection) -> Group:
+    group = group_of(sums, key, selection.query)
+    if group.success.value is None:
+        return group
+    curve = {str(k): rate.value or 0.0 for k, rate in pass_k(tallies).items()}
+    return replace(group, pass_k=curve)

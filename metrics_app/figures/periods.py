@@ -1,0 +1,86 @@
+"""Cuts a stretch of time into hours, days, weeks, months or years of the viewer's zone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import pairwise
+from typing import Literal
+
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import DateTimeField, Func, IntegerField, Max, Min, Value
+from django.utils import dateformat, timezone
+
+from traces_app.across_runs import Runs
+from traces_app.selection import Selection
+
+Unit = Literal["hour", "day", "week", "month", "year"]
+
+_LONGEST_STRETCH: dict[Unit, timedelta] = {
+    "hour": timedelta(hours=36),
+    "day": timedelta(days=45),
+    "week": timedelta(weeks=40),
+    "month": timedelta(days=3 * 365),
+    "year": timedelta.max,
+}
+_LABELS = {"hour": "j M, H:i", "day": "j M", "week": "j M", "month": "M Y", "year": "Y"}
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    unit: Unit
+    start: datetime
+    end: datetime
+
+    @property
+    def label(self) -> str:
+        return dateformat.format(self.start, _LABELS[self.unit])
+
+    @property
+    def since(self) -> str:
+        return (self.start if self.unit == "hour" else self.start.date()).isoformat()
+
+    def of(self, selection: Selection) -> Selection:
+        until = self.end if self.unit == "hour" else self.end.date() - timedelta(days=1)
+        return selection.narrow(since=self.since, until=until.isoformat())
+
+
+def periods_of(runs: Runs) -> list[Period]:
+    """From the first of these runs to the last, with no gaps."""
+    ends = runs.aggregate(first=Min("occurred_at"), last=Max("occurred_at"))
+    return periods_between(**ends) if ends["first"] else []
+
+
+def periods_between(first: datetime, last: datetime) -> list[Period]:
+    unit = next(unit for unit, longest in _LONGEST_STRETCH.items() if last - first <= longest)
+    periods = []
+    for start, end in pairwise(_edges(unit, timezone.localtime(first))):
+        if start.timestamp() > last.timestamp():
+            break
+        periods.append(Period(unit, start, end))
+    return periods
+
+
+def period_index(periods: list[Period]) -> Func:
+    """In SQL, the place of a run's period in the list. The edges are those of `Period.of`."""
+    later_starts = Value([each.start for each in periods[1:]], ArrayField(DateTimeField()))
+    return Func("occurred_at", later_starts, function="width_bucket", output_field=IntegerField())
+
+
+def _edges(unit: Unit, first: datetime) -> Iterator[datetime]:
+    if unit == "hour":
+        # Counted in UTC, because a local hour can come twice or not at all.
+        hour = first.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+        while True:
+            yield timezone.localtime(hour)
+            hour += timedelta(hours=1)
+    day = _first_day(unit, first.date())
+    stride = timedelta(days={"day": 1, "week": 7, "month": 31, "year": 366}[unit])
+    while True:
+        yield timezone.make_aware(datetime.combine(day, time()))
+        day = _first_day(unit, day + stride)
+
+
+def _first_day(unit: Unit, day: date) -> date:
+    if unit == "week":
+        return day - timedelta(days=day.weekday())
+    return {"month": day.replace(day=1), "year": day.replace(month=1, day=1)}.get(unit, day)

@@ -1,0 +1,129 @@
+"""If each step goes right with probability q, n steps succeed with q to the n. This fits q."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import expm1, fsum, log
+from typing import NamedTuple
+
+from metrics_app.statistics.distributions import Z_95, boundary, chi_square_tail
+from metrics_app.statistics.rates import Rate, design_effect, proportion
+from metrics_app.statistics.trials import Tally, as_clusters
+
+_MAX_BINS = 8
+_MIN_RUNS_IN_BIN = 8
+_MISFIT_LEVEL = 0.01
+
+
+class Length(NamedTuple):
+    steps: int
+    runs: int
+    successes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Bin:
+    """Neighbouring lengths, taken together so that they hold enough runs to draw and to test."""
+
+    shortest: int
+    longest: int
+    mean_steps: float
+    success: Rate
+    expected: float
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    q: Rate
+    lengths: list[Length]
+    bins: list[Bin]
+    p_value: float | None  # of the misfit; None where there is nothing to test the curve against
+
+    @property
+    def fits(self) -> bool | None:
+        return None if self.p_value is None else self.p_value >= _MISFIT_LEVEL
+
+
+def fit(tallies_by_steps: Mapping[int, Sequence[Tally]]) -> Fit:
+    """The likeliest q, with a likelihood-ratio interval. Needs at least one judged run."""
+    sums = {steps: as_clusters(tallies_by_steps[steps]) for steps in sorted(tallies_by_steps)}
+    lengths = [Length(steps, each.trials, each.hits) for steps, each in sums.items()]
+    effect = design_effect(as_clusters(t for each in tallies_by_steps.values() for t in each))
+    q = _likeliest(lengths)
+    floor = _log_likelihood(lengths, q) - effect * Z_95**2 / 2
+
+    def is_plausible(other: float) -> bool:
+        return _log_likelihood(lengths, other) >= floor
+
+    low = 0.0 if q == 0 else boundary(is_plausible, q, 0)
+    high = 1.0 if q == 1 else boundary(is_plausible, q, 1)
+    bins = [_bin(group, q, effect) for group in _neighbours(lengths)]
+    runs = sum(length.runs for length in lengths)
+    p_value = _misfit(bins, effect) if len(bins) > 1 and 0 < q < 1 else None
+    return Fit(Rate(q, runs, low, high, None), lengths, bins, p_value)
+
+
+def success_at(lengths: Sequence[Length], q: float) -> float:
+    """The success that runs of these lengths would have at this q."""
+    return fsum(runs * q**steps for steps, runs, _ in lengths) / sum(each.runs for each in lengths)
+
+
+def q_needed(lengths: Sequence[Length], target: float) -> float:
+    return boundary(lambda q: success_at(lengths, q) < target, 0, 1)
+
+
+def _likeliest(lengths: Sequence[Length]) -> float:
+    successes = sum(length.successes for length in lengths)
+    if successes in (0, sum(length.runs for length in lengths)):
+        return float(successes > 0)
+
+    def is_rising(q: float) -> bool:
+        return fsum(n * (hits - runs * q**n) / _failure(q, n) for n, runs, hits in lengths) > 0
+
+    return boundary(is_rising, 0, 1)
+
+
+def _log_likelihood(lengths: Sequence[Length], q: float) -> float:
+    if q in (0, 1):  # only ever the likeliest q, where every run ended alike
+        return 0.0
+    return fsum(
+        hits * n * log(q) + (runs - hits) * log(_failure(q, n)) for n, runs, hits in lengths
+    )
+
+
+def _failure(q: float, steps: int) -> float:
+    return -expm1(steps * log(q))
+
+
+def _neighbours(lengths: Sequence[Length]) -> list[list[Length]]:
+    enough = max(_MIN_RUNS_IN_BIN, sum(length.runs for length in lengths) / _MAX_BINS)
+    groups: list[list[Length]] = []
+    waiting: list[Length] = []
+    for length in lengths:
+        waiting.append(length)
+        if sum(each.runs for each in waiting) >= enough:
+            groups.append(waiting)
+            waiting = []
+    if groups and sum(each.runs for each in waiting) < _MIN_RUNS_IN_BIN:
+        waiting = groups.pop() + waiting
+    return [*groups, waiting]
+
+
+def _bin(lengths: Sequence[Length], q: float, effect: float) -> Bin:
+    runs = sum(length.runs for length in lengths)
+    return Bin(
+        shortest=lengths[0].steps,
+        longest=lengths[-1].steps,
+        mean_steps=sum(length.steps * length.runs for length in lengths) / runs,
+        success=proportion(sum(length.successes for length in lengths), runs, effect),
+        expected=success_at(lengths, q),
+    )
+
+
+def _misfit(bins: Sequence[Bin], effect: float) -> float:
+    """Pearson's test. A variance under 1 is raised to 1, so that one odd run proves nothing."""
+    chi_square = fsum(
+        ((each.success.hits or 0) - each.success.n * each.expected) ** 2
+        / max(1.0, each.success.n * each.expected * (1 - each.expected))
+        for each in bins
+    )
+    return chi_square_tail(chi_square / effect, len(bins) - 1)

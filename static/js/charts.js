@@ -1,0 +1,70 @@
+// Draws each [data-chart] from the figure beside it, in the theme's colours. A point opens its runs.
+(() => {
+  "use strict";
+
+  const CONFIG = { displayModeBar: false, displaylogo: false, showSendToCloud: false, doubleClick: false };
+  const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+  // Figures name design tokens wherever Plotly wants a colour.
+  function inTheme(figureText) {
+    const colour = (name) => token(name) || name;
+    return JSON.parse(figureText, (key, value) => {
+      if (!key.endsWith("color")) return value;
+      return Array.isArray(value) ? value.map(colour) : colour(value);
+    });
+  }
+
+  function styled(layout, element) {
+    const axis = { fixedrange: true, automargin: true, zeroline: false, gridcolor: token("chart-grid"), ticklabelstandoff: 6 };
+    return {
+      hovermode: "closest",
+      hoverdistance: 40,
+      showlegend: false,
+      ...layout,
+      width: element.clientWidth,
+      height: element.clientHeight,
+      dragmode: false,
+      barcornerradius: 3,
+      margin: { t: 6, r: 14, b: 6, l: 6 },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      font: { family: token("font"), size: 11, color: token("text-muted") },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
+      hoverlabel: { bgcolor: token("surface"), bordercolor: token("border-strong"), font: { family: token("font"), size: 12, color: token("text") } },
+      xaxis: { ...axis, showgrid: false, ...layout.xaxis },
+      yaxis: { ...axis, ...layout.yaxis },
+    };
+  }
+
+  function openRuns({ points, event }) {
+    const url = points[0]?.customdata;
+    if (!url) return;
+    if (event.metaKey || event.ctrlKey) window.open(url);
+    else location.assign(url);
+  }
+
+  async function draw(element) {
+    if (!element.clientWidth) return; // hidden; it is drawn when it gets a size
+    const { data, layout } = inTheme(element.parentElement.querySelector("script").textContent);
+    const isNew = !element.data;
+    await Plotly.react(element, data, styled(layout, element), CONFIG);
+    if (!isNew) return;
+    element.on("plotly_click", openRuns);
+    element.on("plotly_hover", () => element.classList.add("pointing"));
+    element.on("plotly_unhover", () => element.classList.remove("pointing"));
+    element.toggleAttribute("data-drawn", true);
+  }
+
+  const charts = (within) => within.querySelectorAll?.("[data-chart]") ?? [];
+  const sizes = new ResizeObserver((changes) => changes.forEach(({ target }) => draw(target)));
+  const watch = (within) => charts(within).forEach((element) => sizes.observe(element));
+
+  watch(document);
+  document.addEventListener("htmx:load", (event) => watch(event.target));
+  document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {
+    if (!target.matches?.("[data-chart]")) return;
+    sizes.unobserve(target);
+    Plotly.purge(target);
+  });
+  document.addEventListener("themechange", () => charts(document).forEach(draw));
+})();

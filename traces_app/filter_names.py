@@ -1,0 +1,56 @@
+"""The name and meaning of each filter. No Django here, so that `--help` can list them at once."""
+
+NO_VALUE = "(none)"  # asks for the runs that have no such label
+
+# Given several times, these keep the runs that match any of the values.
+ANY_OF = {
+    "task_type": "The kind of job.",
+    "task_id": "The particular job.",
+    "variant": "The agent version or configuration.",
+    "environment": "The deployment environment.",
+    "model": "The model that the run used most.",
+    "complexity": "As stated, or a band such as '8-15 steps'.",
+    "outcome": "success, failure or unknown.",
+    "outcome_basis": "Who judged it: reviewer, api, score, attribute or inferred.",
+    "stop": "correct, honest, premature, late, unaware, never or unknown.",
+    "cause": "The key of the reviewed cause, such as wrong_tool.",
+}
+
+# Given several times, these keep the runs that match all of the values.
+ALL_OF = {
+    "tool": "Called this tool.",
+    "agent": "This agent took part.",
+    "finding": "Has this finding, such as loop or silent_failure.",
+    "attribute": "Has this span or resource attribute, as key=value.",
+    "step": "Has one step that is all of these, such as tool:search,failure:timeout.",
+    "missed": "Never called this expected tool.",
+    "counted_in": "Is counted in this metric, such as tool_success.",
+    "fell_short": "Lowers this metric.",
+    "waste": "Wasted steps on loops, failures or repeats.",
+    "minimum": "A success whose least number of steps is stated, or from its task or task_type.",
+    "agent_steps": "Took this many steps: 5, 5-9 or 10+.",
+    "usual_steps": "Its task usually takes this many steps: 5, 5-9 or 10+.",
+    "tools_offered": "Had this many tools on offer: 5, 5-9 or 10+.",
+    "trials": "A judged trial of a task that has this many: 4, 2-3 or 2+.",
+    "origin_percent": "Its reviewed origin lies this far through the run: 0-19, 80+.",
+}
+
+# These take one value.
+SINGLE = {
+    "since": "From this date (2026-03-01), time (2026-03-01T14:00Z) or age (24h, 7d).",
+    "until": "Up to the end of this date, or before this time or age.",
+    "q": "Words in the run or its notes, or a trace or conversation id.",
+    "has_loop": "true or false.",
+    "reviewed": "true or false.",
+    "needs_review": "Failed or suspect: true or false.",
+    "sampled": "Drawn at random for review or grading: true or false.",
+    "graded": "Drawn at random for grading, and graded: true or false.",
+    "has_reference": "Has expected actions: true or false.",
+    "has_tool_failure": "true or false.",
+    "escalated": "true or false.",
+    "claimed_over_failure": "Said done over an unrecovered failure: true or false.",
+    "multi_agent": "Several agents took part: true or false.",
+    "flaky": "A judged trial of a task that both passed and failed: true or false.",
+}
+
+FILTERS = ANY_OF | SINGLE | ALL_OF

@@ -1,0 +1,67 @@
+"""Which runs stand behind each figure, so that a figure can link to exactly those."""
+
+from django.db.models import Count, F, Q
+
+from traces_app.across_runs import TRIALS_KEY, Range, Runs, among, has_minimum, within
+from traces_app.models import Draw, Project, Purpose
+from traces_app.vocabulary import RIGHT_STOPS, Outcome, OutcomeBasis, Stop
+
+JUDGED = ~Q(outcome=Outcome.UNKNOWN)
+HAS_TOOL_FAILURE = Q(calls_worked__lt=F("calls_judged"))
+MULTI_AGENT = Q(agents__len__gt=1)
+GRADED_AT_RANDOM = Q(
+    JUDGED,
+    among(F("pk"), Draw.objects.filter(purpose=Purpose.GRADE).values("trace__run")),
+    sampled=True,
+    outcome_basis=OutcomeBasis.REVIEWER,
+)
+
+_COUNTED_IN = {
+    "success": JUDGED,
+    "action_selection": Q(has_reference=True, choices_judged__gt=0),
+    "action_upper_bound": Q(has_reference=False, choices_judged__gt=0),
+    "argument_accuracy": Q(arguments_judged__gt=0),
+    "tool_success": Q(calls_judged__gt=0),
+    "loop_rate": Q(has_loop__isnull=False),
+    "stop_correctness": ~Q(stop=Stop.UNKNOWN),
+    "recovery": Q(episodes__gt=0),
+}
+COUNTED_METRICS = [*_COUNTED_IN, "step_efficiency"]
+
+FELL_SHORT = {
+    "success": Q(outcome=Outcome.FAILURE),
+    "action_selection": Q(has_reference=True, choices_right__lt=F("choices_judged")),
+    "action_upper_bound": Q(has_reference=False, choices_right__lt=F("choices_judged")),
+    "argument_accuracy": Q(arguments_right__lt=F("arguments_judged")),
+    "missed_actions": Q(missed_actions__gt=0),
+    "tool_success": HAS_TOOL_FAILURE,
+    "silent_failures": Q(silent_failures__gt=0),
+    "loop_rate": Q(has_loop=True),
+    "stop_correctness": ~Q(stop__in=[Stop.UNKNOWN, *sorted(RIGHT_STOPS)]),
+    "recovery": Q(episodes_recovered__lt=F("episodes")),
+}
+
+
+def counted_in(project: Project, metric: str) -> Q:
+    return has_minimum(project) if metric == "step_efficiency" else _COUNTED_IN[metric]
+
+
+def by_task_and_variant(runs: Runs) -> Runs:
+    """A row for each task under each variant, with its judged `trials` and its `successes`."""
+    tasks = runs.filter(JUDGED, task_id__isnull=False).order_by().values(trials_key=TRIALS_KEY)
+    return tasks.annotate(
+        trials=Count("*"), successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS))
+    )
+
+
+def flaky_tasks(runs: Runs) -> Runs:
+    return by_task_and_variant(runs).filter(successes__gt=0, successes__lt=F("trials"))
+
+
+def is_flaky(runs: Runs) -> Q:
+    return JUDGED & among(TRIALS_KEY, flaky_tasks(runs).values("trials_key"))
+
+
+def has_trials(runs: Runs, span: Range) -> Q:
+    tasks = by_task_and_variant(runs).filter(within("trials", span))
+    return JUDGED & among(TRIALS_KEY, tasks.values("trials_key"))

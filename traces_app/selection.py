@@ -1,0 +1,79 @@
+"""A project's runs under some filters, and the address of those runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from traces_app.across_runs import Runs
+from traces_app.filter_fields import read_end, read_moment, texts_of
+from traces_app.filter_names import ALL_OF, FILTERS, NO_VALUE
+from traces_app.filters import filter_runs
+from traces_app.models import Project
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A figure and its link come from one selection, so they cannot disagree."""
+
+    project: Project
+    filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, project: Project, parameters: Any) -> "Selection":
+        """The filters among a request's or a command's parameters. Raises `BadFilterError`."""
+        values_of = getattr(parameters, "getlist", parameters.get)
+        given = {name: texts_of(values_of(name)) for name in parameters if name in FILTERS}
+        selection = cls(project, {name: texts for name, texts in given.items() if texts})
+        _ = selection.runs  # so that a bad filter is refused here
+        return selection
+
+    @cached_property
+    def runs(self) -> Runs:
+        """Newest first."""
+        return filter_runs(self.project, self.filters)
+
+    @property
+    def peers(self) -> Runs:
+        """Every run of the chosen task types: what minimums and usual lengths are learned from."""
+        task_types = self.filters.get("task_type")
+        runs = self.project.runs.all()
+        return runs.filter(task_type__in=task_types) if task_types else runs
+
+    def get(self, name: str) -> str | None:
+        """The filter's value, if it has exactly one."""
+        values = self.filters.get(name, ())
+        return values[0] if len(values) == 1 else None
+
+    def narrow(self, **conditions: Any) -> "Selection":
+        """The part of these runs that a row, a bar or a cell stands for. None means no label."""
+        filters = dict(self.filters)
+        for name, value in conditions.items():
+            texts, had = texts_of(NO_VALUE if value is None else value), filters.get(name, ())
+            if name == "since":
+                texts = (max(texts + had, key=read_moment),)
+            elif name == "until":
+                texts = (min(texts + had, key=read_end),)
+            elif name in ALL_OF:
+                texts = texts_of(had + texts)
+            filters[name] = texts
+        return Selection(self.project, filters)
+
+    def without(self, *names: str) -> "Selection":
+        kept = {name: texts for name, texts in self.filters.items() if name not in names}
+        return Selection(self.project, kept) if len(kept) < len(self.filters) else self
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.filters, doseq=True, safe=":,()")
+
+    def url(self, page: str = "runs") -> str:
+        return page_url(self.project, page, self.query)
+
+
+def page_url(project: Project, page: str, query: str = "") -> str:
+    path = reverse(page, kwargs={"project": project.name})
+    return f"{path}?{query}" if query else path
