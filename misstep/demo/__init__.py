@@ -1,0 +1,5 @@
+"""A simulated support agent that fills the project `demo`. `agent.py` is the part to copy."""
+
+from misstep.demo.filling import fill_if_empty
+
+__all__ = ["fill_if_empty"]

@@ -1,0 +1,108 @@
+"""Which runs the demo makes, when, and what befalls each of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from random import Random
+from typing import NamedTuple
+
+from misstep.demo import mishaps
+from misstep.demo.jobs.billing_dispute import billing_dispute
+from misstep.demo.jobs.change_address import change_address
+from misstep.demo.jobs.exchange import exchange
+from misstep.demo.jobs.order_status import order_status
+from misstep.demo.jobs.refund import refund
+from misstep.demo.script import Call, Job
+
+SEED = "demo"
+BASELINE, CANDIDATE = "baseline", "with-critic"
+TRIALS = 3
+PERIOD = timedelta(days=14)
+REGRESSION = timedelta(days=3)  # for this long, most refunds have failed silently
+SETBACK_CHANCE = 0.3
+DISASTER_CHANCE = 0.015  # for each turn, so that long jobs fail more
+
+
+class TaskType(NamedTuple):
+    make: Callable[[Random], Job]
+    tasks: int
+    slip_chance: float
+    meddling: float  # the chance that the critic derails a run that was going well
+    catches: float  # the chance that it heads off a slip
+
+
+TASK_TYPES = (
+    TaskType(order_status, 18, slip_chance=0.03, meddling=0.3, catches=0.5),
+    TaskType(refund, 22, slip_chance=0.1, meddling=0.04, catches=0.5),
+    TaskType(change_address, 12, slip_chance=0.15, meddling=0.05, catches=0.4),
+    TaskType(billing_dispute, 14, slip_chance=0.3, meddling=0.03, catches=0.3),
+    TaskType(exchange, 18, slip_chance=0.6, meddling=0.0, catches=0.9),
+)
+
+
+@dataclass
+class Attempt:
+    task_type: str
+    task_id: str
+    trial: int
+    variant: str
+    at: datetime
+    job: Job
+    right_calls: list[Call]  # of the script before any mishap
+    min_steps: int
+    random: Random
+
+
+def schedule(now: datetime) -> list[Attempt]:
+    """Both variants try each task at about the same time, so that they can be compared."""
+    return sorted(
+        (
+            each
+            for kind in TASK_TYPES
+            for task in range(kind.tasks)
+            for each in _trials(kind, task, now)
+        ),
+        key=lambda attempt: attempt.at,
+    )
+
+
+def _trials(kind: TaskType, task: int, now: datetime) -> Iterator[Attempt]:
+    name = kind.make.__name__
+    task_id = f"{name.replace('_', '-')}-{task + 1:02}"
+    of_task = Random(f"{SEED} {task_id} difficulty")
+    slip_chance = kind.slip_chance * of_task.uniform(0.4, 1.6)
+    for trial in range(TRIALS):
+        age = PERIOD * (TRIALS - trial - of_task.uniform(0, 0.995)) / TRIALS
+        for variant, delay in ((BASELINE, 0), (CANDIDATE, 4)):
+            job = kind.make(Random(f"{SEED} {task_id}"))
+            right_calls = [call for turn in job.turns for call in turn.calls]
+            min_steps = sum(len(turn.calls) or 1 for turn in job.turns)
+            random = Random(f"{SEED} {task_id} {trial} {variant}")
+            # One draw for both variants: what trips up the one tends to trip up the other.
+            luck = Random(f"{SEED} {task_id} {trial}")
+            if kind.make is refund and age < REGRESSION and luck.random() < 0.8:
+                mishaps.payment_provider_change(job, random)
+            else:
+                critic = kind if variant == CANDIDATE else None
+                _befall(job, luck.random() < slip_chance, critic, random)
+            at = now - age + timedelta(minutes=delay)
+            yield Attempt(name, task_id, trial, variant, at, job, right_calls, min_steps, random)
+
+
+def _befall(job: Job, slips: bool, critic: TaskType | None, random: Random) -> None:
+    if random.random() < DISASTER_CHANCE * len(job.turns):
+        _one_of(mishaps.DISASTERS, random)(job, random)
+    elif slips:
+        slip = random.choice(job.slips)
+        if critic and random.random() < critic.catches:
+            job.turns[slip.at] = replace(job.turns[slip.at], advice=slip.advice)
+        else:
+            mishaps.make(slip, job)
+    elif critic and random.random() < critic.meddling:
+        mishaps.needless_advice(job, random)
+    elif random.random() < SETBACK_CHANCE:
+        _one_of(mishaps.SETBACKS, random)(job, random)
+
+
+def _one_of(weights: dict[mishaps.Mishap, int], random: Random) -> mishaps.Mishap:
+    return random.choices(list(weights), list(weights.values()))[0]

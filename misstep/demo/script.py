@@ -1,0 +1,70 @@
+"""A job, and the turns that the scripted model will take on it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: dict[str, Any]
+
+    def with_arguments(self, **changed: Any) -> "Call":
+        return Call(self.tool, self.arguments | changed)
+
+
+class Origin(NamedTuple):
+    """Why a run fails, as its sample review will say."""
+
+    cause: str
+    note: str
+
+
+@dataclass
+class Turn:
+    """One reply of the model: calls, with the thought behind them, or else words for the user."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    advice: str | None = None  # what the critic says just before it
+    origin: Origin | None = None
+    crashes: bool = False
+
+
+class Slip(NamedTuple):
+    """A mistake that is peculiar to a job: the turns that take the place of the right ones."""
+
+    at: int  # the first turn that it replaces
+    turns: list[Turn]
+    origin: Origin
+    advice: str  # with which a critic heads it off
+
+
+@dataclass
+class Job:
+    requests: list[str]  # the user's turns
+    records: dict[str, Any]  # what the shop knows, by id
+    turns: list[Turn]  # the right way through, ending in the answer
+    slips: list[Slip]
+    crux: int  # the turn that does the job
+    must_say: str = ""
+    outages: dict[str, list[Any]] = field(default_factory=dict)  # a tool's next results or errors
+
+    @property
+    def crux_call(self) -> Call:
+        return self.turns[self.crux].calls[0]
+
+    @property
+    def first_look(self) -> int:
+        return next(place for place, turn in enumerate(self.turns) if turn.calls)
+
+
+def call(tool: str, **arguments: Any) -> Call:
+    return Call(tool, arguments)
+
+
+def act(*calls: Call, thought: str = "") -> Turn:
+    return Turn(thought, calls)
+
+
+def say(text: str) -> Turn:
+    return Turn(text)

@@ -1,0 +1,119 @@
+"""Plays the schedule: sets the real agent to work on the scripted model and the shop."""
+
+import json
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, SpanLimits, TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace import SpanContext, Tracer, get_current_span
+
+from misstep.demo.agent import Agent, MaxTurnsExceededError, Message, record_score, text_message
+from misstep.demo.clock import Clock, ClockedTracer, SeededIds
+from misstep.demo.model import ModelOverloadedError, ScriptedCritic, ScriptedModel, Stage
+from misstep.demo.schedule import CANDIDATE, SEED, Attempt, schedule
+from misstep.demo.script import Origin
+from misstep.demo.shop import CHANGES, Shop
+
+COMPLAINT = "thumbs_down"
+UNGRADED_SHARE = 0.05
+COMPLAINT_CHANCE = 0.6  # on a failure that nobody graded
+SUPPORT = (
+    "You are the support agent of an outdoor clothing shop. Look things up before you act, follow "
+    "the shop's policies, and never cancel an order without consent. Billing handles card charges."
+)
+BILLING = "You are the billing agent. Reverse a charge only if it was made in error."
+SUPPORT_TOOLS = """
+    get_order get_customer get_policy track_parcel search_products check_stock validate_address
+    issue_refund issue_store_credit update_address cancel_order reserve_item create_return_label
+    transfer_to_human
+"""
+BILLING_TOOLS = "list_charges reverse_charge transfer_to_human"
+
+
+class Played(NamedTuple):
+    spans: Sequence[ReadableSpan]
+    origin: tuple[SpanContext, Origin] | None  # the model call at which it went wrong
+
+
+def simulate(now: datetime) -> Iterator[Played]:
+    """Every run of the two weeks before `now`, oldest first. One `now` gives the same spans."""
+    finished = InMemorySpanExporter()
+    provider = TracerProvider(
+        sampler=ALWAYS_ON,
+        resource=Resource({"service.name": "support", "deployment.environment.name": "simulated"}),
+        id_generator=SeededIds(SEED),
+        shutdown_on_exit=False,
+        span_limits=SpanLimits(max_span_attribute_length=SpanLimits.UNSET),
+    )
+    provider.add_span_processor(SimpleSpanProcessor(finished))
+    for attempt in schedule(now):
+        clock = Clock(int(attempt.at.timestamp() * 1e9), attempt.random)
+        stage = Stage(deque(attempt.job.turns), clock)
+        _play(attempt, stage, ClockedTracer(provider.get_tracer("support"), clock))
+        yield Played(finished.get_finished_spans(), stage.origin)
+        finished.clear()
+
+
+def _play(attempt: Attempt, stage: Stage, tracer: Tracer) -> None:
+    job = attempt.job
+    shop = Shop(job.records, job.outages, stage.clock)
+    agent = _support_agent(attempt, stage, shop, tracer)
+    wanted = [call for call in attempt.right_calls if call.tool in CHANGES]
+
+    def grade(answer: str) -> str | None:
+        if stage.turns:
+            return None  # the chat goes on
+        # An answer with no look-up behind it is a guess, even if it names the right day.
+        succeeded = shop.changes == wanted and job.must_say in answer and not stage.origin
+        if attempt.random.random() >= UNGRADED_SHARE:
+            return "success" if succeeded else "failure"
+        if not succeeded and attempt.random.random() < COMPLAINT_CHANCE:
+            record_score(get_current_span(), COMPLAINT, 1)
+        return None
+
+    messages: list[Message] = []
+    with suppress(MaxTurnsExceededError, ModelOverloadedError):
+        for request in job.requests:
+            if stage.turns:
+                messages.append(text_message("user", request))
+                agent.handle(messages, _labels(attempt), grade)
+                stage.clock.spend(25)
+
+
+def _support_agent(attempt: Attempt, stage: Stage, shop: Shop, tracer: Tracer) -> Agent:
+    billing_model = ScriptedModel("claude-haiku-4-5", "anthropic", stage)
+    billing = Agent("billing", BILLING, billing_model, shop.tools(BILLING_TOOLS), tracer)
+
+    def ask_billing_agent(request: str) -> str:
+        """Have the billing agent look into a card charge."""
+        return billing.handle([text_message("user", request)])
+
+    model = ScriptedModel("gpt-4.1" if attempt.min_steps > 4 else "gpt-4.1-mini", "openai", stage)
+    tools = shop.tools(SUPPORT_TOOLS) | {"ask_billing_agent": ask_billing_agent}
+    critic = ScriptedCritic(stage, attempt.random) if attempt.variant == CANDIDATE else None
+    return Agent("support", SUPPORT, model, tools, tracer, critic)
+
+
+def _labels(attempt: Attempt) -> dict[str, Any]:
+    labels: dict[str, Any] = {
+        "task.type": attempt.task_type,
+        "task.id": attempt.task_id,
+        "task.trial": attempt.trial,
+        "task.variant": attempt.variant,
+    }
+    if len(attempt.job.requests) > 1:  # a chat, which has no reference, as live traffic has none
+        conversation = f"{attempt.task_id}/{attempt.variant}/{attempt.trial}"
+        return labels | {"gen_ai.conversation.id": conversation}
+    needed = [call for call in attempt.right_calls if call.tool in CHANGES] or attempt.right_calls
+    reference = [{"name": call.tool, "arguments": call.arguments} for call in needed]
+    return labels | {
+        "task.expected_actions": json.dumps(reference),
+        "task.min_steps": attempt.min_steps,
+    }
