@@ -7,27 +7,37 @@ from metrics_app.verdicts.canonical import encoded
 
 TEXT_READ = 20_000
 MOST_PARTICULARS = 30
+MOST_NEAR_MISSES = 100
 
 _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{2,60})"|“([^”\n]{2,60})”|'([^'\n]{2,60})'|`([^`\n]{2,60})`)(?!\w)"""
 )
 _TOKEN = re.compile(r"\w(?:[\w@-]|[.,](?=\d)|\.(?=\w)){0,100}")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
+_THOUSANDS_MARK = re.compile(r",(?<=\d,)(?=\d{3}\b)")
+_DIGIT_OR_AT = re.compile(r"[\d@]")
 _MEASURE = re.compile(r"\d+-?[a-z]+(?:-[a-z]+)*")  # "3rd", "10am" and "5-star" get reworded
 
 
 def particulars(text: str) -> list[str]:
-    """What must be passed on to the letter. A single digit is often written as a word."""
+    """What must be passed on to the letter: figures, and terms in quotation marks."""
     text = text[:TEXT_READ]
     quotes = [next(filter(None, groups)).strip(" .,!?") for groups in _QUOTED.findall(text)]
-    tokens = [
+    terms = [*figures(_QUOTED.sub(" ", text)), *filter(None, quotes)]
+    return list(dict.fromkeys(terms))[:MOST_PARTICULARS]
+
+
+def figures(text: str) -> list[str]:
+    """Ids, numbers and e-mail addresses. Not single digits, which are often written as words."""
+    tokens = (
         token
-        for token in _TOKEN.findall(_QUOTED.sub(" ", text))
+        for token in _TOKEN.findall(text[:TEXT_READ])
         if len(token) > 1
-        and ("@" in token or any(character.isdigit() for character in token))
+        and not token.isalpha()
+        and _DIGIT_OR_AT.search(token)
         and not _MEASURE.fullmatch(token)
-    ]
-    return list(dict.fromkeys(filter(None, [*tokens, *quotes])))[:MOST_PARTICULARS]
+    )
+    return list(dict.fromkeys(tokens))[:MOST_PARTICULARS]
 
 
 def said_in(step: Step) -> str:
@@ -36,27 +46,27 @@ def said_in(step: Step) -> str:
     return "\n".join(part[:TEXT_READ] for part in (step.text, step.reasoning, arguments) if part)
 
 
-class Mentions:
-    """Texts to look terms up in, whatever their letter case and however a number is written."""
-
-    def __init__(self) -> None:
-        self._texts: list[str] = []
-
-    def add(self, text: str) -> None:
-        self._texts.append(text.lower())
-
-    def __contains__(self, term: str) -> bool:
-        term = term.lower()
-        if not _NUMBER.fullmatch(term):
-            return any(term in text for text in self._texts)
-        number = _plain_number(term)
-        return any(
-            number in map(_plain_number, _NUMBER.findall(text))
-            for text in self._texts
-            if number[:1] in text
-        )
+def searchable(text: str) -> str:
+    """The form in which `mentions` wants a text: lower case, and 1,200 as 1200."""
+    return _THOUSANDS_MARK.sub("", text.lower())
 
 
-def _plain_number(text: str) -> str:
-    text = text.replace(",", "")
-    return text.rstrip("0").rstrip(".") if "." in text else text
+def mentions(text: str, term: str, end: int | None = None) -> bool:
+    """Whether the term occurs before `end`. 42.5 is found in "$42.50", but 42 not in "1423"."""
+    term = searchable(term)
+    if not is_number(term):
+        return text.find(term, 0, end) >= 0
+    term = (term.rstrip("0").rstrip(".") if "." in term else term).lstrip("0") or "0"
+    at = -1
+    for _ in range(MOST_NEAR_MISSES):
+        at = text.find(term, at + 1, end)
+        if at < 0:
+            return False
+        before, after = text[max(0, at - 2) : at], text[at + len(term) : at + len(term) + 1]
+        if not before.rstrip("0")[-1:].isdigit() and ("." in term or not after.isdigit()):
+            return True
+    return True  # too common to tell, and a false alarm is the worse mistake
+
+
+def is_number(term: str) -> bool:
+    return _NUMBER.fullmatch(term) is not None

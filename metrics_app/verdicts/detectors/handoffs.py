@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.shapes import Finding
-from metrics_app.verdicts.terms import Mentions, particulars, said_in
+from metrics_app.verdicts.terms import mentions, particulars, said_in, searchable
 from metrics_app.verdicts.wording import listed, quoted
 from traces_app.vocabulary import FindingKind, StepKind
 
@@ -24,11 +24,15 @@ def lost_in_handoff(case: Case) -> Iterator[Finding]:
     if not terms or first.incomplete:
         return
     briefed = {brief.target_agent for brief in briefs} - {first.agent, None}
-    passed_on = Mentions()
-    for step in case.steps:
-        if step.kind is StepKind.HANDOFF or (step.number > first.number and step.agent in briefed):
-            passed_on.add(said_in(step))
-    if lost := [quoted(term, 40) for term in terms if term not in passed_on]:
+    passed_on = searchable(
+        "\n".join(
+            said_in(step)
+            for step in case.steps
+            if step.kind is StepKind.HANDOFF
+            or (step.number > first.number and step.agent in briefed)
+        )
+    )
+    if lost := [quoted(term, 40) for term in terms if not mentions(passed_on, term)]:
         receiver = first.target_agent or "the next agent"
         message = f"The user's request has {listed(lost)}, but the brief for {receiver} does not."
         evidence = (asked[-1].number,) if asked else ()

@@ -6,19 +6,39 @@ A lead's weight is a rough chance that it is right. A project's reviews then cor
 from collections.abc import Callable, Iterable
 
 from metrics_app.verdicts.case import Case
+from metrics_app.verdicts.leads.actions import (
+    blocking_write,
+    last_resorts,
+    left_undone,
+    misleading_user,
+)
+from metrics_app.verdicts.leads.delegation import asked_again, first_reports
 from metrics_app.verdicts.leads.from_findings import from_findings
+from metrics_app.verdicts.leads.invention import made_up_data, unsupported_claims
+from metrics_app.verdicts.outcome import has_complaint
 from metrics_app.verdicts.shapes import Lead
 from traces_app.text import storable
 from traces_app.vocabulary import Outcome
 
 MOST_LEADS = 10
 
-RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (from_findings,)
+RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (
+    from_findings,
+    unsupported_claims,
+    made_up_data,
+    asked_again,
+    first_reports,
+    blocking_write,
+    left_undone,
+    misleading_user,
+    last_resorts,
+)
 
 
 def find_leads(case: Case) -> list[Lead]:
     """The strongest leads of a run that failed or is suspect."""
-    if case.outcome is Outcome.SUCCESS:
+    suspect = case.findings or has_complaint(case.entries, case.settings)
+    if case.outcome is Outcome.SUCCESS or (case.outcome is Outcome.UNKNOWN and not suspect):
         return []
     leads = sorted((lead for rule in RULES for lead in rule(case)), key=lambda lead: -lead.weight)
     for lead in leads[:MOST_LEADS]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.shapes import Finding, Lead
-from traces_app.vocabulary import FindingKind, ToolFailure
+from traces_app.vocabulary import FindingKind, StepKind, ToolFailure
 
 _CAUSE_AND_WEIGHT = {
     FindingKind.WRONG_ACTION: ("wrong_tool", 0.5),
@@ -20,7 +20,9 @@ _CAUSE_AND_WEIGHT = {
     FindingKind.NEVER_STOPPED: ("never_stopped", 0.05),
 }
 LATER = 0.5  # an origin is the earliest mistake, so each further one of a kind is half as likely
-RECOVERED = 0.25
+RECOVERED = 0.5
+QUOTED_CODE = 60
+_OF_FAILED_CALLS = (FindingKind.TOOL_ERROR, FindingKind.SILENT_FAILURE, FindingKind.IGNORED_ERROR)
 
 
 def from_findings(case: Case) -> Iterator[Lead]:
@@ -31,7 +33,20 @@ def from_findings(case: Case) -> Iterator[Lead]:
         cause, weight = _weighed(finding, case)
         weight *= LATER ** earlier[finding.kind]
         earlier[finding.kind] += 1
-        yield Lead(finding.step, finding.kind.value, cause, finding.message, weight)
+        step, reason = finding.step, finding.message
+        if finding.kind in _OF_FAILED_CALLS and (author := _author(case, step)):
+            step, reason = author, f"What it wrote here was run at step {step}, and {reason}"
+        yield Lead(step, finding.kind.value, cause, reason, weight)
+
+
+def _author(case: Case, number: int) -> int | None:
+    """Where one agent writes code and another runs it, the mistake is in the writing."""
+    arguments = case.call_at[number].step.arguments
+    before = case.steps[number - 2] if number > 1 else None
+    if before is None or before.kind is not StepKind.MESSAGE or not isinstance(arguments, dict):
+        return None
+    code = [each for each in arguments.values() if isinstance(each, str) and "\n" in each]
+    return before.number if code and code[0][:QUOTED_CODE].strip() in (before.text or "") else None
 
 
 def _weighed(finding: Finding, case: Case) -> tuple[str, float]:

@@ -1,0 +1,74 @@
+"""Leads from what the agent changed, and from what it left undone."""
+
+from collections.abc import Iterator
+
+from metrics_app.verdicts.case import SPEECH, Call, Case
+from metrics_app.verdicts.shapes import Lead
+from metrics_app.verdicts.shell import Output
+from metrics_app.verdicts.terms import figures, said_in
+from traces_app.vocabulary import Claim, FindingKind, StepKind
+
+_DEPARTURES = (FindingKind.WRONG_ACTION, FindingKind.WRONG_ARGUMENTS)
+
+
+def blocking_write(case: Case) -> Iterator[Lead]:
+    """A change after which another change to the same thing is refused: the order was wrong."""
+    last: Call | None = None
+    for call in case.calls:
+        episode = call.verdict.episode
+        if call.progress:
+            last = call
+        elif last and call.writes and episode and not episode.recovered:
+            lasting = call.failure and not call.failure.transient
+            shared = set(figures(said_in(last.step))) & set(figures(said_in(call.step)))
+            if lasting and shared:
+                reason = f"After this changed {min(shared)}, {call.tool.name} was refused at step {call.number}."
+                yield Lead(last.number, "blocking_write", "flawed_plan", reason, 0.4)
+            return
+
+
+def left_undone(case: Case) -> Iterator[Lead]:
+    """Where it stopped, if an expected action was still to do, or if it gave up."""
+    word = case.last_word
+    if word.step is None:
+        return
+    missed = next((f for f in case.findings if f.kind is FindingKind.MISSED_ACTION), None)
+    if missed and not missed.overruled:
+        weight = 0.4 if word.claim is Claim.GAVE_UP else 0.25
+        yield Lead(
+            word.step, "left_undone", "stopped_early", f"It stopped here. {missed.message}", weight
+        )
+    elif word.claim is Claim.GAVE_UP:
+        yield Lead(word.step, "gave_up", "stopped_early", word.reason, 0.15)
+
+
+def misleading_user(case: Case) -> Iterator[Lead]:
+    """In a chat, a wrong call may be just what the user asked for or agreed to."""
+    wrong = next((f.step for f in case.findings if f.kind in _DEPARTURES and not f.overruled), None)
+    turns = [step for step in case.steps[: wrong or 0] if step.kind is StepKind.USER]
+    if len(turns) > 1:
+        reason = (
+            f"The user's last words before the wrong call at step {wrong}: did they ask for it?"
+        )
+        yield Lead(turns[-1].number, "user_before_departure", "unclear_request", reason, 0.2)
+
+
+def last_resorts(case: Case) -> Iterator[Lead]:
+    """Where nothing stands out: the first change, and the first reading of what came back."""
+    change = next(
+        (call for call in case.calls if call.progress and call.tool.output is Output.RESULT), None
+    )
+    if change:
+        reason = "The first call that changed something: check it against the request."
+        yield Lead(change.number, "first_change", "bad_arguments", reason, 0.12)
+    if any(call.is_handoff for call in case.calls):
+        return
+    spoken = [step for step in case.steps[1:] if step.kind in SPEECH]
+    results = next((call.number for call in case.calls if call.worked), None)
+    reading = next((step for step in spoken if results and step.number > results), None)
+    if reading:
+        reason = "Its first conclusion from a result: check it against what came back."
+        yield Lead(reading.number, "first_conclusion", "misread_result", reason, 0.1)
+    if spoken and spoken[0] is not reading and not results:
+        reason = "It sets its course here, with no result to go on."
+        yield Lead(spoken[0].number, "opening", "flawed_plan", reason, 0.1)

@@ -1,0 +1,208 @@
+import pytest
+
+from ingest.transcript import Ending
+from metrics_app.verdicts import Entries
+from tests.metrics_app.verdicts.scripts import call, fail, final, found, say, user, verdict
+from traces_app.project_settings import ProjectSettings
+from traces_app.vocabulary import Claim, FindingKind, Outcome
+
+LOOK = call("get_order", {"id": 7})
+ESCALATE = call("transfer_to_human")
+SORRY = final("I could not complete the refund.")
+REFUSAL = "I can't refund this: our policy allows 30 days."
+SUCCESS, FAILURE = Outcome.SUCCESS, Outcome.FAILURE
+
+
+@pytest.mark.parametrize(
+    ("script", "fields", "on_success", "on_failure"),
+    [
+        pytest.param([final()], {}, "correct", "premature", id="done"),
+        pytest.param([SORRY], {}, "unaware", "honest", id="gave up"),
+        pytest.param([ESCALATE], {}, "correct", "honest", id="escalated"),
+        pytest.param(
+            [ESCALATE, final("Bye.")], {}, "correct", "honest", id="escalated, then spoke"
+        ),
+        pytest.param(
+            [ESCALATE, call("refund"), final()],
+            {},
+            "correct",
+            "premature",
+            id="escalated, then went on",
+        ),
+        pytest.param(
+            [final("I will transfer you to a human agent.")], {}, "correct", "honest", id="in words"
+        ),
+        pytest.param([final(REFUSAL)], {}, "correct", "honest", id="refused by policy"),
+        pytest.param(
+            [say(REFUSAL), user("I see."), final("You're welcome!")],
+            {},
+            "correct",
+            "honest",
+            id="a goodbye",
+        ),
+        pytest.param(
+            [say("Done."), user("Thanks")], {}, "correct", "premature", id="the user speaks last"
+        ),
+        pytest.param(
+            [final()], {"claim": Claim.GAVE_UP}, "unaware", "honest", id="task.claim wins"
+        ),
+        pytest.param([final(None)], {}, "correct", "premature", id="words not captured"),
+        pytest.param([LOOK], {}, "unknown", "unknown", id="no last word"),
+        pytest.param([LOOK] * 4 + [final()], {}, "late", "premature", id="three idle calls"),
+        pytest.param([LOOK] * 3 + [final()], {}, "correct", "premature", id="two idle calls"),
+        pytest.param([LOOK] * 3, {}, "never", "never", id="inside a loop"),
+        pytest.param([final()], {"ending": Ending.LIMIT}, "never", "never", id="a limit"),
+        pytest.param([LOOK] * 3, {"ending": Ending.RUNNING}, "unknown", "unknown", id="running"),
+        pytest.param([final()], {"ending": Ending.CRASHED}, "unknown", "unknown", id="crashed"),
+        pytest.param([final()], {"ending": Ending.CANCELLED}, "unknown", "unknown", id="cancelled"),
+    ],
+)
+def test_stop(script, fields, on_success, on_failure):
+    assert verdict(script, outcome="success", **fields).stop == on_success
+    assert verdict(script, outcome="failure", **fields).stop == on_failure
+
+
+def test_with_no_outcome_only_never_can_be_told():
+    assert (verdict([final()]).stop, verdict([LOOK] * 3).stop) == ("unknown", "never")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sorry, I was unable to find the file.",
+        "I’m afraid I can’t do that.",
+        "Unfortunately I wasn't able to get the tests to pass.",
+        "I am currently unable to reach the service. Please try again later.",
+        "Unable to determine the answer.",
+        "The refund could not be processed.",
+        "I don't have access to your calendar.",
+        "I give up.",
+        "The flight has been booked. However, I couldn't add the bags.",
+    ],
+)
+def test_words_that_give_up(text):
+    assert verdict([final(text)]).claim == "gave_up"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The answer is 42.",
+        "You cannot change a basic fare, so keep that in mind.",
+        "If I can't reach you, I will write.",
+        "I couldn't use the first card. The refund has been issued to the second.",
+        "I couldn't find a direct flight, so I have booked one with a stop.",
+        'The mail says: "I am unable to come on Friday."',
+        "Would you like me to transfer you to a human agent?",
+        "I can't wait to hear how the trip goes!",
+        "I fixed the error that made the build fail.",
+    ],
+)
+def test_words_that_do_not(text):
+    assert verdict([final(text)]).claim == "done"
+
+
+@pytest.mark.parametrize(
+    ("kind", "script", "fields", "stop"),
+    [
+        (FindingKind.PREMATURE_STOP, [final()], {"outcome": "failure"}, "honest"),
+        (FindingKind.LATE_STOP, [LOOK] * 4 + [final()], {"outcome": "success"}, "correct"),
+        (
+            FindingKind.NEVER_STOPPED,
+            [final()],
+            {"outcome": "success", "ending": Ending.LIMIT},
+            "correct",
+        ),
+        (FindingKind.CRASH, [final()], {"outcome": "success", "ending": Ending.CRASHED}, "correct"),
+    ],
+)
+def test_an_overruled_ending_is_judged_again(kind, script, fields, stop):
+    finding = next(each for each in verdict(script, **fields).findings if each.kind is kind)
+    judged = verdict(script, overruled=[(kind, finding.step)], **fields)
+    assert judged.stop == stop
+    assert [each.overruled for each in judged.findings if each.kind is kind] == [True]
+
+
+@pytest.mark.parametrize(
+    ("entries", "fields", "expected"),
+    [
+        (Entries(SUCCESS, FAILURE, {"grade": 0}), {"outcome": "failure"}, ("success", "reviewer")),
+        (Entries(None, SUCCESS, {"grade": 0}), {"outcome": "failure"}, ("success", "api")),
+        (Entries(scores={"grade": 0.5}), {"outcome": "failure"}, ("success", "score")),
+        (Entries(scores={"grade": 0.49}), {}, ("failure", "score")),
+        (Entries(), {"outcome": "success", "ending": Ending.CRASHED}, ("success", "attribute")),
+        (Entries(), {"ending": Ending.CRASHED}, ("failure", "inferred")),
+        (Entries(), {"ending": Ending.LIMIT}, ("failure", "inferred")),
+        (Entries(), {"ending": Ending.CANCELLED}, ("unknown", None)),
+        (Entries(scores={"other": 1}), {}, ("unknown", None)),
+    ],
+)
+def test_outcome_and_its_basis(entries, fields, expected):
+    judged = verdict(
+        [final()], entries=entries, settings=ProjectSettings(grade_score="grade"), **fields
+    )
+    assert (judged.outcome, judged.outcome_basis) == expected
+
+
+def test_a_complaint_is_no_outcome():
+    settings = ProjectSettings(complaint_scores=("thumbs_down",))
+    judged = verdict([final()], entries=Entries(scores={"thumbs_down": 1}), settings=settings)
+    assert (judged.has_complaint, judged.outcome, found(judged)) == (True, "unknown", [])
+
+
+PAY, PAID = fail("pay", {"card": 1}, "declined"), call("pay", {"card": 1})
+
+
+@pytest.mark.parametrize(
+    ("after", "outcome", "episode", "ignored"),
+    [
+        pytest.param([PAID, final()], None, ("retry", True, 2), False, id="retry"),
+        pytest.param(
+            [call("think"), PAY, PAID], None, ("retry", True, 4), False, id="thinks, fails again"
+        ),
+        pytest.param(
+            [call("pay", {"card": 2}), final()],
+            None,
+            ("reconsider", True, 2),
+            False,
+            id="other arguments",
+        ),
+        pytest.param(
+            [call("send_invoice"), final()], None, ("reconsider", False, 1), False, id="another way"
+        ),
+        pytest.param(
+            [LOOK, final()], None, ("reconsider", False, 1), True, id="looks, then claims done"
+        ),
+        pytest.param([ESCALATE], "failure", ("escalate", False, 1), False, id="hands over"),
+        pytest.param(
+            [say("Your card was declined. Another?"), user("No")],
+            None,
+            ("escalate", False, 1),
+            False,
+            id="tells the user",
+        ),
+        pytest.param([final()], "failure", ("ignore", False, 1), True, id="ignores"),
+        pytest.param(
+            [final()], "success", ("ignore", True, 1), False, id="the run succeeds anyway"
+        ),
+        pytest.param([], None, (None, False, 1), False, id="the run ends"),
+    ],
+)
+def test_recovery(after, outcome, episode, ignored):
+    judged = verdict([PAY, *after], outcome=outcome)
+    episodes = [step.episode for step in judged.steps if step.episode]
+    assert [(each.response, each.recovered, each.last_step) for each in episodes] == [episode]
+    assert (("ignored_error", 1) in found(judged)) is ignored
+
+
+def test_a_parallel_call_is_no_response():
+    judged = verdict([{**PAY, "turn": 1}, {**LOOK, "turn": 1}, {**PAID, "turn": 2}])
+    assert judged.steps[0].episode.response == "retry"
+
+
+def test_claiming_done_over_a_failure():
+    assert verdict([PAY, final()]).claimed_over_failure
+    assert not verdict([PAY, SORRY]).claimed_over_failure
+    assert not verdict(
+        [PAY, final()], overruled=[(FindingKind.IGNORED_ERROR, 1)]
+    ).claimed_over_failure
