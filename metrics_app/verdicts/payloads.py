@@ -40,8 +40,10 @@ _LEADING_ERROR = re.compile(
   | an\ (?:unexpected\ |internal\ |unknown\ )?(?:error|exception)\ (?:has\ )?occurred
   | (?:failed|fatal|failure):\ | failed\ to\ \w
   | (?:tool\ (?:call\ |execution\ )?|request\ |command\ |code\ execution\ )(?:failed|timed\ out)
-  | (?:HTTP(?:/[\d.]{1,3})?\ )?[45]\d\d:?\ (?:bad\ |unauthori|forbidden|not\ found|too\ many
-        |internal\ server|service\ unavailable|gateway\ time|client\ error|server\ error)
+  | HTTP(?:/[\d.]{1,3})?\ [45]\d\d\b(?!\ (?:is|means|errors?\ are)\b)
+    # Not a bare "404 Not Found": like a search with no match, that is an answer.
+  | [45]\d\d:?\ (?:bad\ |unauthori|forbidden|too\ many|internal\ server|service\ unavailable
+        |gateway\ time|client\ error|server\ error)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -187,9 +189,11 @@ def message_in(value: Any, depth: int = 0) -> str:
 
 def gist(text: str) -> str:
     """Of a traceback, the line that names the exception; of anything else, its start."""
-    if _TRACEBACK in text[:EDGE] or _TRACEBACK in text[-4 * EDGE :]:
-        lines = _EXCEPTION_LINE.findall(text[-EDGE:])
-        return lines[-1] if lines else text[-EDGE:].strip().rpartition("\n")[2]
+    start = text.rfind(_TRACEBACK)
+    if start >= 0:
+        trace = text[start : start + 10 * EDGE]
+        named = _EXCEPTION_LINE.search(trace)
+        return (named[0] if named else trace.strip().rpartition("\n")[2])[:EDGE]
     return text[:EDGE].strip()
 
 

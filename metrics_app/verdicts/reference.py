@@ -3,7 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Container, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from metrics_app.verdicts.canonical import encoded, plain
@@ -117,8 +117,8 @@ def _compare(expected: Any, actual: Any, path: str) -> Iterator[ArgumentDifferen
             yield from _compare(
                 expected.get(key), actual.get(key), f"{path}.{key}" if path else key
             )
-    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        for place, pair in enumerate(zip(expected, actual, strict=True)):
+    elif isinstance(expected, list) and isinstance(actual, list):
+        for place, pair in enumerate(zip_longest(expected, actual)):
             yield from _compare(*pair, f"{path}[{place}]")
     elif encoded(expected) != encoded(actual):
         yield ArgumentDifference(preview(path or "arguments"), _shown(expected), _shown(actual))

@@ -1,11 +1,12 @@
 """Action-selection accuracy: was each call the right one to make, whether or not it worked?"""
 
-from collections import deque
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from metrics_app.verdicts.case import Call, Case
 from metrics_app.verdicts.reference import expected_name
-from metrics_app.verdicts.roles import role_by_name
+from metrics_app.verdicts.roles import name_words, role_by_name
 from metrics_app.verdicts.shapes import ActionMatch
 from traces_app.vocabulary import Choice, FindingKind, StepKind, ToolRole
 
@@ -34,7 +35,7 @@ def judge_choices(case: Case) -> None:
 def _by_reference(case: Case, reference: list[ActionMatch]) -> Iterator[Judgement]:
     matched = {match.step for match in reference}
     names = {match.expected.name for match in reference}
-    missed = deque(
+    missed = Counter(
         match.expected.name
         for match in reference
         if match.step is None and role_by_name(match.expected.name) is not ToolRole.READ
@@ -53,9 +54,9 @@ def _by_reference(case: Case, reference: list[ActionMatch]) -> Iterator[Judgemen
             if call.failure:
                 yield call, None, "It is a failed attempt at an expected action."
             else:
-                yield call, Choice.WRONG, f"{name} was called more often than expected."
+                yield call, Choice.WRONG, f"This call of {name} is none of the expected ones."
         elif missed:
-            call.verdict.taken_for = missed.popleft()
+            call.verdict.taken_for = _take_likeliest(missed, name)
             yield (
                 call,
                 Choice.WRONG,
@@ -63,6 +64,16 @@ def _by_reference(case: Case, reference: list[ActionMatch]) -> Iterator[Judgemen
             )
         else:
             yield call, Choice.WRONG, f"{name} changes something and is not an expected action."
+
+
+def _take_likeliest(missed: Counter[str], called: str) -> str:
+    """The missed tool whose name is most like the one that was called."""
+    parts = set(name_words(called))
+    name = max(islice(missed, 50), key=lambda name: len(parts.intersection(name_words(name))))
+    missed[name] -= 1
+    if not missed[name]:
+        del missed[name]
+    return name
 
 
 def _by_rules(case: Case) -> Iterator[Judgement]:

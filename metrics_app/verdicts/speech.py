@@ -13,7 +13,7 @@ _INABILITY = re.compile(
     \b(?:I|we)(?:'m|'ve|'re)?
         (?:\ (?:am|are|was|were|have|been|will|still|currently|\w{{2,12}}ly)){{0,3}}
         \ (?:{_CANNOT.replace(" ", "[ ]")}|(?:will|have)\ not\ be(?:en)?\ able\ to)
-        (?!\ (?:wait|thank|stress|guarantee|promise|agree|help\ but))
+        (?!\ (?:wait|thank|stress|guarantee|promise|agree|help\ but|(?:do|help|offer)\ more))
   | \b(?:I|we)\ (?:give|gave|have\ to\ give|am\ giving)\ up | \bgiving\ up\b
   | \b(?:I|we)\ (?:do\ not|don't)\ have\ (?:the\ |enough\ |sufficient\ |direct\ )?
         (?:access|ability|capability|permission|information|tools?|means)
@@ -26,6 +26,9 @@ _INABILITY = re.compile(
         (?:failed|(?:was|were)\ (?:unsuccessful|not\ successful)
         |did(?:\ not|n't)\ (?:go\ through|succeed))
   | \bsomething\ went\ wrong\b
+  | \b(?:there\ (?:is|was|seems\ to\ be)|I(?:'m|\ am|'ve|\ have)?\ (?:having|encounter\w{0, 3}))
+        \ (?:\w{1, 12}\ ){0, 2}(?:issues?|problems?|errors?|trouble|difficult\w{1, 3})
+        \ (?:with\ |in\ |while\ )?(?:access|retriev|fetch|process|connect|try)ing
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -55,13 +58,14 @@ _HANDING_OVER = re.compile(
 _TROUBLE = re.compile(
     r"\b(?:errors?|fail\w{0,4}|unable|cannot|unfortunately|sorry|apolog\w{1,6}|problems?|trouble"
     r"|(?:an|the|some|technical) issues?|unavailable|insufficient|invalid|declined|rejected"
-    r"|timed out|no \w{2,20} (?:found|scheduled)|there (?:is|are|was|were) no|not)\b"
+    r"|timed out|no (?:\w{2,20} ){1,3}found|there (?:is|are|was|were) no|not)\b"
     r"|n't\b(?! hesitate)",
     re.IGNORECASE,
 )
 _COURTESY = re.compile(
     r"\W{0,3}(?:you(?:'re| are) (?:\w{2,8} )?welcome|no problem|my pleasure|thank(?:s| you)"
-    r"|(?:I'm )?(?:glad|happy) (?:I could|to)|goodbye|have a (?:\w{2,10} ){1,2}day|understood)",
+    r"|(?:I'm )?(?:glad|happy) (?:I could|to)|goodbye|have a (?:\w{2,10} ){1,2}day|understood)"
+    r"|\W{0,3}(?-i:[A-Z_]{4,20})\W{0,3}$",  # a bare signal to stop
     re.IGNORECASE,
 )
 _COURTESY_LENGTH = 300

@@ -16,6 +16,10 @@ _TOKEN = re.compile(r"\w(?:[\w@-]|[.,](?=\d)|\.(?=\w)){0,100}")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
 _THOUSANDS_MARK = re.compile(r",(?<=\d,)(?=\d{3}\b)")
 _DIGIT_OR_AT = re.compile(r"[\d@]")
+_ID = re.compile(
+    r"#?(?!\d{4}-\d\d-\d\d)(?=[\w-]{0,60}[A-Za-z])(?=[\w-]{0,60}\d\d)[\w-]{5,60}"
+    r"|\d{5,30}|\S{1,64}@\S{1,64}"
+)
 _MEASURE = re.compile(r"\d+-?[a-z]+(?:-[a-z]+)*")  # "3rd", "10am" and "5-star" get reworded
 
 
@@ -66,6 +70,11 @@ def mentions(text: str, term: str, end: int | None = None) -> bool:
         if not before.rstrip("0")[-1:].isdigit() and ("." in term or not after.isdigit()):
             return True
     return True  # too common to tell, and a false alarm is the worse mistake
+
+
+def is_id(term: str) -> bool:
+    """A code, a long number or an e-mail address, as opposed to an amount or a date."""
+    return _ID.fullmatch(term) is not None
 
 
 def is_number(term: str) -> bool:

@@ -1,7 +1,9 @@
 """Where a run's actions part from what was expected of it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from os.path import commonprefix
 
 from ingest.transcript import Ending
 from metrics_app.verdicts.case import Case
@@ -27,18 +29,23 @@ def wrong_arguments(case: Case) -> Iterator[Finding]:
         if match.step is None or not match.differences:
             continue
         if case.call_at[match.step].tool.role is not ToolRole.ESCALATE:  # those are free text
-            first, *others = match.differences
-            more = (
-                f" It also differs in {listed([each.path for each in others])}." if others else ""
-            )
-            yield Finding(FindingKind.WRONG_ARGUMENTS, match.step, _described(first) + more)
+            yield Finding(FindingKind.WRONG_ARGUMENTS, match.step, _summary(match))
+
+
+def _summary(match: ActionMatch) -> str:
+    """The first difference in full, and the names of the other arguments that differ."""
+    _, *others = dict.fromkeys(re.split(r"[.\[]", each.path)[0] for each in match.differences)
+    more = f" It also differs in {listed(others)}." if others else ""
+    return f"In {match.expected.name}, {_described(match.differences[0])}{more}"
 
 
 def missed_actions(case: Case) -> Iterator[Finding]:
-    """One finding for all of them, leaving out those that a wrong action already names."""
+    """One finding for all that no wrong action already names. A success has not missed them."""
+    if case.outcome is Outcome.SUCCESS or case.transcript.ending is Ending.RUNNING:
+        return
     missed = Counter(match.expected.name for match in _telling(case) if match.step is None)
     missed -= Counter(call.verdict.taken_for or "" for call, _ in case.wrong_actions)
-    if missed and case.transcript.ending is not Ending.RUNNING:
+    if missed:
         names = [
             name if count == 1 else f"{name} ({count} calls)" for name, count in missed.items()
         ]
@@ -61,8 +68,11 @@ def _role(match: ActionMatch, case: Case) -> ToolRole | None:
 
 def _described(difference: ArgumentDifference) -> str:
     path = difference.path
-    expected = shorten(difference.expected or "", VALUE_SHOWN)
-    actual = shorten(difference.actual or "", VALUE_SHOWN)
+    expected, actual = difference.expected or "", difference.actual or ""
+    shared = len(commonprefix([expected, actual]))
+    if shared > VALUE_SHOWN // 2:  # show them from where they part
+        expected, actual = (f"…{text[shared - 10 :]}" for text in (expected, actual))
+    expected, actual = shorten(expected, VALUE_SHOWN), shorten(actual, VALUE_SHOWN)
     if difference.actual is None:
         return f"{path} is missing; {expected} was expected."
     if difference.expected is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.shapes import Finding
-from metrics_app.verdicts.terms import mentions, particulars, said_in, searchable
+from metrics_app.verdicts.terms import is_id, mentions, particulars, said_in, searchable
 from metrics_app.verdicts.wording import listed, quoted
 from traces_app.vocabulary import FindingKind, StepKind
 
@@ -21,6 +21,8 @@ def lost_in_handoff(case: Case) -> Iterator[Finding]:
     asked = [s for s in case.steps if s.kind is StepKind.USER and s.number < first.number]
     request = (asked[-1].text if asked else case.transcript.request) or ""
     terms = particulars(request)
+    if len(briefs) > 1:  # whoever hands out parts of a task keeps its conditions to itself
+        terms = [term for term in terms if is_id(term)]
     if not terms or first.incomplete:
         return
     briefed = {brief.target_agent for brief in briefs} - {first.agent, None}

@@ -12,7 +12,7 @@ from traces_app.vocabulary import FindingKind, StepKind, ToolRole
 
 _MEANT_TO_CHANGE = words("""
     poll status progress job next more scroll time now clock date random current latest live
-    screenshot snapshot logs ask
+    screenshot snapshot logs ask unread new
 """)
 _UNDER_WAY = ("pending", "running", "queued", "progress", "processing", "waiting", "started")
 

@@ -22,7 +22,7 @@ def blocking_write(case: Case) -> Iterator[Lead]:
             lasting = call.failure and not call.failure.transient
             shared = set(figures(said_in(last.step))) & set(figures(said_in(call.step)))
             if lasting and shared:
-                reason = f"After this changed {min(shared)}, {call.tool.name} was refused at step {call.number}."
+                reason = f"This changed {min(shared)}; step {call.number} was then refused on it."
                 yield Lead(last.number, "blocking_write", "flawed_plan", reason, 0.4)
             return
 

@@ -8,7 +8,15 @@ from ingest.transcript import Step
 from metrics_app.verdicts.case import SPEECH, Case
 from metrics_app.verdicts.leads.delegation import reports
 from metrics_app.verdicts.shapes import Lead
-from metrics_app.verdicts.terms import TEXT_READ, figures, is_number, mentions, said_in, searchable
+from metrics_app.verdicts.terms import (
+    TEXT_READ,
+    figures,
+    is_id,
+    is_number,
+    mentions,
+    said_in,
+    searchable,
+)
 from metrics_app.verdicts.wording import listed, quoted
 from traces_app.vocabulary import StepKind, ToolRole
 
@@ -20,9 +28,6 @@ MANY_FIGURES = 3
 
 _CODE = re.compile(r"```.*?(?:```|$)", re.DOTALL)
 _LIST_MARK = re.compile(r"^[ #*]{0,8}\d{1,3}[.)]", re.MULTILINE)
-_ID = re.compile(
-    r"#?(?=[\w-]{0,60}[A-Za-z])(?=[\w-]{0,60}\d\d)[\w-]{5,60}|\d{5,30}|\S{1,64}@\S{1,64}"
-)
 _MAKE_BELIEVE = re.compile(
     r"\b(?:simulat(?:e|ed|ing)|hypothetical|mock|dummy|synthetic|fictional|made-up|placeholder)\b"
     r"|\b(?:let's|let us|I will|I'll|we will|we'll|we can) assume\b|\byour_\w{0,20}(?:key|token|id)\b"
@@ -71,11 +76,7 @@ def _invented_argument(step: Step, known: str, start: int, case: Case) -> Lead |
     if tool.thinks or tool.role is ToolRole.ESCALATE:
         return None
     for value in _strings(step.arguments):
-        if (
-            _ID.fullmatch(value)
-            and value[4:5] != "-"
-            and not mentions(known, value.lstrip("#"), start)
-        ):
+        if is_id(value) and not mentions(known, value.lstrip("#"), start):
             reason = f"The argument {quoted(value)} appears nowhere earlier in the run."
             return Lead(step.number, "invented_argument", "invented_fact", reason, 0.3)
     return None

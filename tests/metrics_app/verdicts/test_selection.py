@@ -95,7 +95,7 @@ def test_each_miss_is_paired_with_its_nearest_call():
     assert [match.step for match in judged.reference] == [None, 1]
     assert judged.reference[1].differences == (ArgumentDifference("to[1]", '"d"', '"x"'),)
     assert [each.message for each in judged.findings] == [
-        'to[1] is "x", but "d" was expected.',
+        'In move, to[1] is "x", but "d" was expected.',
         "Expected, but not done: move.",
     ]
 
