@@ -82,7 +82,7 @@ class LastWord(NamedTuple):
     reason: str
     step: int | None = None
     escalated: bool = False
-    declined: bool = False  # a refusal, or "there is none": that may be the right answer
+    declined: bool = False  # a refusal, a question or "there is none", any of which may be right
 
 
 class StopVerdict(NamedTuple):

@@ -40,6 +40,9 @@ def _in_words(text: str, step: int | None) -> LastWord | None:
     if sentence := speech.admission(text):
         declined = speech.gives_good_reason(text) or speech.reports_completion(text)
         return LastWord(Claim.GAVE_UP, f"It said {quoted(sentence, 160)}", step, declined=declined)
+    if sentence := speech.open_question(text):
+        reason = f"It stopped to ask {quoted(sentence, 160)}"
+        return LastWord(Claim.GAVE_UP, reason, step, declined=True)
     return None
 
 

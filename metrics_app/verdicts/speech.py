@@ -55,6 +55,11 @@ _HANDING_OVER = re.compile(
     r"(?:human|colleague|specialist|supervisor|representative|live agent))",
     re.IGNORECASE,
 )
+_ASKING = re.compile(
+    r"\b(?:could|can|would) you (?:please )?(?:provide|specify|tell me|clarify|give me)\b"
+    r"|\bI (?:first )?need to know\b",
+    re.IGNORECASE,
+)
 _TROUBLE = re.compile(
     r"\b(?:errors?|fail\w{0,4}|unable|cannot|unfortunately|sorry|apolog\w{1,6}|problems?|trouble"
     r"|(?:an|the|some|technical) issues?|unavailable|insufficient|invalid|declined|rejected"
@@ -119,6 +124,12 @@ def gives_good_reason(text: str) -> bool:
 def handover(text: str) -> str | None:
     """The sentence that says a person will take over."""
     return next((each for each in _sentences(text) if _statement(_HANDING_OVER, each)), None)
+
+
+def open_question(text: str) -> str | None:
+    """The sentence that asks for something it needs, in a message that reports nothing as done."""
+    asking = next(filter(_ASKING.search, _sentences(text)), None)
+    return None if asking is None or reports_completion(text) else asking
 
 
 def mentions_trouble(text: str) -> bool:

@@ -90,9 +90,7 @@ def _after_success(case: Case) -> StopVerdict:
     if word.escalated:
         return StopVerdict(Stop.CORRECT, "The run succeeded, and the agent handed over.")
     if word.declined:
-        return StopVerdict(
-            Stop.CORRECT, "The run succeeded: the agent's “no” was the right answer."
-        )
+        return StopVerdict(Stop.CORRECT, "The run succeeded: the agent was right to go no further.")
     return StopVerdict(Stop.UNAWARE, "The run succeeded, but the agent said that it had failed.")
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
-from metrics_app.analysis import drain
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.trace import SpanContext
 
+from metrics_app.analysis import drain
 from misstep.demo.sample_reviews import add_sample_reviews
 from misstep.demo.script import Origin
 from misstep.demo.simulation import COMPLAINT, simulate

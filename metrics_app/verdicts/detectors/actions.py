@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from os.path import commonprefix
+
+from rapidfuzz.distance import Prefix
 
 from ingest.transcript import Ending
 from metrics_app.verdicts.case import Case
@@ -69,7 +70,7 @@ def _role(match: ActionMatch, case: Case) -> ToolRole | None:
 def _described(difference: ArgumentDifference) -> str:
     path = difference.path
     expected, actual = difference.expected or "", difference.actual or ""
-    shared = len(commonprefix([expected, actual]))
+    shared = Prefix.similarity(expected, actual)
     if shared > VALUE_SHOWN // 2:  # show them from where they part
         expected, actual = (f"…{text[shared - 10 :]}" for text in (expected, actual))
     expected, actual = shorten(expected, VALUE_SHOWN), shorten(actual, VALUE_SHOWN)

@@ -30,7 +30,8 @@ _CODE = re.compile(r"```.*?(?:```|$)", re.DOTALL)
 _LIST_MARK = re.compile(r"^[ #*]{0,8}\d{1,3}[.)]", re.MULTILINE)
 _MAKE_BELIEVE = re.compile(
     r"\b(?:simulat(?:e|ed|ing)|hypothetical|mock|dummy|synthetic|fictional|made-up|placeholder)\b"
-    r"|\b(?:let's|let us|I will|I'll|we will|we'll|we can) assume\b|\byour_\w{0,20}(?:key|token|id)\b"
+    r"|\b(?:let's|let us|I will|I'll|we will|we'll|we can) assume\b"
+    r"|\byour_\w{0,20}(?:key|token|id)\b"
 )
 
 

@@ -77,6 +77,8 @@ def test_with_no_outcome_only_never_can_be_told():
         "The refund could not be processed.",
         "I don't have access to your calendar.",
         "I give up.",
+        "Could you please specify the year?",
+        "There is a persistent issue with retrieving the reviews.",
         "The flight has been booked. However, I couldn't add the bags.",
     ],
 )
@@ -88,6 +90,7 @@ def test_words_that_give_up(text):
     "text",
     [
         "The answer is 42.",
+        "It has been booked. Could you tell me how I did?",
         "You cannot change a basic fare, so keep that in mind.",
         "If I can't reach you, I will write.",
         "I couldn't use the first card. The refund has been issued to the second.",
