@@ -107,9 +107,8 @@ def _message(role, **part):
 
 def record(project, *scripts):
     """Store and analyse the scripts by the product's own code, and give the first one's run."""
-    from metrics_app.analysis import drain
-
     from ingest.storage import store_traces
+    from metrics_app.analysis import drain
 
     for script in scripts:
         store_traces(project, script.request())

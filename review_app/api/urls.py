@@ -1,6 +1,14 @@
 """Routes below a project."""
 
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+
+from review_app.api import views
 
 pages: list[URLPattern] = []
-api: list[URLPattern] = []
+api = [
+    path("status", views.StatusView.as_view(), name="api_status"),
+    path("runs", views.RunsView.as_view(), name="api_runs"),
+    path("runs/<str:trace_id>", views.RunView.as_view(), name="api_run"),
+    path("runs/<str:trace_id>/outcome", views.OutcomeView.as_view(), name="api_outcome"),
+    path("runs/<str:trace_id>/scores", views.ScoresView.as_view(), name="api_scores"),
+]

@@ -1,0 +1,85 @@
+"""Runs as the API shows them. `serializers` describes these fields for the OpenAPI schema."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+
+from ingest.transcript import Step
+from metrics_app.analysis import examine
+from metrics_app.suggestions import suggest_origins
+from metrics_app.verdicts.shapes import StepVerdict
+from review_app.api.serializers import FindingSerializer, SuggestionSerializer
+from review_app.reviews.serializers import reviews_json
+from traces_app.across_runs import with_complexity, with_trial_numbers
+from traces_app.models import Run
+from traces_app.text import storable_value
+
+Json = dict[str, Any]
+
+_OF_RUN = (
+    *("trace_id", "task_type", "task_id", "variant", "complexity", "environment", "model"),
+    *("duration_ms", "outcome", "outcome_basis", "ending", "claim", "stop", "has_loop"),
+    *("span_count", "step_count", "tool_calls", "llm_calls", "input_tokens", "output_tokens"),
+    "cost",
+)
+_OF_DETAIL = ("trace_ids", "stop_reason", "spans_left_out", "request", "final_answer", "source")
+_OF_STEP = (
+    *("number", "kind", "agent", "target_agent", "trace_id", "span_id", "text", "reasoning"),
+    *("tool", "arguments", "result", "intervention", "paused", "incomplete", "impossible_times"),
+    *("model", "input_tokens", "output_tokens", "cost", "duration_ms", "source_index"),
+)
+_OF_VERDICT = (
+    *("role", "status", "failure", "choice", "choice_reason", "arguments_match", "loop_start"),
+)
+
+
+def runs_json(run_pks: Sequence[int]) -> list[Json]:
+    """These runs without their steps, newest first, in a fixed number of queries."""
+    runs = list(_in_full(Run.objects.filter(pk__in=run_pks)))
+    reviews = reviews_json(run_pks)
+    suggestions = {run.pk: suggest_origins(run) for run in runs}
+    return [
+        {
+            **_pick(run, _OF_RUN),
+            **_pick(run.detail, _OF_DETAIL),
+            "trial": run.trial_number,
+            "started_at": run.occurred_at if run.has_times else None,
+            "scores": run.scores or {},
+            "findings": FindingSerializer(run.findings.all(), many=True).data,
+            "suggestions": SuggestionSerializer(suggestions.get(run.pk, []), many=True).data,
+            "reviews": reviews.get(run.pk, []),
+        }
+        for run in runs
+    ]
+
+
+def run_with_steps_json(run: Run) -> Json:
+    if not (listed := runs_json([run.pk])):
+        raise Run.DoesNotExist
+    return listed[0] | steps_json(run)
+
+
+def steps_json(run: Run) -> Json:
+    """The fields that need the run's payloads: its steps, and its request and answer uncut."""
+    examined = examine(run)
+    in_full = {
+        "request": examined.transcript.request,
+        "final_answer": examined.transcript.final_answer,
+        "steps": [_step_json(*pair) for pair in examined.steps()],
+    }
+    return storable_value(in_full)
+
+
+def _step_json(step: Step, judged: StepVerdict) -> Json:
+    error = step.error.message if step.error and step.error.message else judged.error
+    return _pick(step, _OF_STEP) | _pick(judged, _OF_VERDICT) | {"error": error}
+
+
+def _in_full(runs: QuerySet[Run]) -> QuerySet[Any]:
+    runs = runs.select_related("detail").defer("detail__words").prefetch_related("findings")
+    return with_trial_numbers(with_complexity(runs))
+
+
+def _pick(source: object, names: Sequence[str]) -> Json:
+    return {name: getattr(source, name) for name in names}

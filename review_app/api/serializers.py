@@ -1,0 +1,163 @@
+"""The JSON of runs, their steps, and what is entered about them."""
+
+import math
+from typing import Any
+
+from rest_framework import serializers
+
+from review_app.reviews.serializers import AnyTextField, ReviewSerializer
+from traces_app.text import LABEL_LENGTH
+from traces_app.vocabulary import (
+    Choice,
+    Claim,
+    FindingKind,
+    Outcome,
+    OutcomeBasis,
+    StepKind,
+    StepStatus,
+    Stop,
+    ToolFailure,
+    ToolRole,
+    choices,
+)
+
+_INT_MAX = 2**31 - 1
+
+
+def _text(**options: Any) -> serializers.CharField:
+    return serializers.CharField(allow_null=True, **options)
+
+
+def _count(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(allow_null=True, **options)
+
+
+def _word(words: Any, **options: Any) -> serializers.ChoiceField:
+    return serializers.ChoiceField(choices(words), **options)
+
+
+class StatusSerializer(serializers.Serializer):
+    spans = serializers.IntegerField()
+    runs = serializers.IntegerField()
+    pending_runs = serializers.IntegerField(help_text="Once this is 0, all figures are exact.")
+    failed_analyses = serializers.IntegerField()
+
+
+class SuggestionSerializer(serializers.Serializer):
+    step = serializers.IntegerField()
+    cause = _text()
+    reason = serializers.CharField()
+
+
+class FindingSerializer(serializers.Serializer):
+    kind = _word(FindingKind)
+    step = _count()
+    message = serializers.CharField()
+    steps = serializers.ListField(child=serializers.IntegerField(), help_text="Its evidence.")
+    wasted_tokens = _count()
+    overruled = serializers.BooleanField()
+
+
+class StepSerializer(serializers.Serializer):
+    number = serializers.IntegerField()
+    kind = _word(StepKind)
+    agent = _text()
+    target_agent = _text(help_text="Of a handoff.")
+    trace_id = serializers.CharField()
+    span_id = serializers.CharField()
+    text = _text(help_text="What was said; for a handoff, the brief.")
+    reasoning = _text()
+    tool = _text()
+    role = _word(ToolRole, allow_null=True)
+    arguments = serializers.JSONField(allow_null=True, help_text="Parsed where it is JSON.")
+    result = _text(help_text="As sent; JSON text for a structured value.")
+    status = _word(StepStatus)
+    failure = _word(ToolFailure, allow_null=True)
+    error = _text()
+    choice = _word(Choice, allow_null=True, help_text="Null where it was not judged.")
+    choice_reason = _text()
+    arguments_match = serializers.BooleanField(allow_null=True)
+    loop_start = _count()
+    intervention = serializers.BooleanField()
+    paused = serializers.BooleanField()
+    incomplete = serializers.BooleanField(help_text="The sender's limits cut its content.")
+    impossible_times = serializers.BooleanField()
+    model = _text()
+    input_tokens = _count()
+    output_tokens = _count()
+    cost = serializers.FloatField(allow_null=True)
+    duration_ms = serializers.FloatField(allow_null=True)
+    source_index = _count(help_text="Imported runs: the place of its message, from 0.")
+
+
+class RunSerializer(serializers.Serializer):
+    trace_id = serializers.CharField()
+    trace_ids = serializers.ListField(child=serializers.CharField())
+    task_type = serializers.CharField()
+    task_id = _text()
+    trial = _count()
+    variant = _text()
+    complexity = serializers.CharField()
+    environment = _text()
+    model = _text()
+    started_at = serializers.DateTimeField(allow_null=True)
+    duration_ms = serializers.FloatField(allow_null=True)
+    outcome = _word(Outcome)
+    outcome_basis = _word(OutcomeBasis, allow_null=True)
+    ending = serializers.CharField(help_text="Such as finished, running, partial or limit.")
+    claim = _word(Claim, allow_null=True)
+    stop = _word(Stop)
+    stop_reason = serializers.CharField()
+    has_loop = serializers.BooleanField(allow_null=True)
+    span_count = serializers.IntegerField()
+    spans_left_out = serializers.IntegerField(help_text="Stored, but past the limit for one run.")
+    step_count = serializers.IntegerField()
+    tool_calls = serializers.IntegerField()
+    llm_calls = serializers.IntegerField()
+    input_tokens = _count()
+    output_tokens = _count()
+    cost = serializers.FloatField(allow_null=True, help_text="US dollars.")
+    request = _text(help_text="In a list, this and the final answer end at 10,000 characters.")
+    final_answer = _text()
+    source = serializers.JSONField(allow_null=True)  # type: ignore[assignment]
+    scores = serializers.DictField(child=serializers.FloatField(), help_text="The latest of each.")
+    findings = FindingSerializer(many=True)
+    suggestions = SuggestionSerializer(many=True)
+    reviews = ReviewSerializer(many=True)
+
+
+class RunWithStepsSerializer(RunSerializer):
+    steps = StepSerializer(many=True)
+
+
+class LabelsSerializer(serializers.Serializer):
+    """Null gives the word back to the spans."""
+
+    task_type = _text(required=False, max_length=LABEL_LENGTH)
+    task_id = _text(required=False, max_length=LABEL_LENGTH)
+    trial = _count(required=False, min_value=0, max_value=_INT_MAX)
+    variant = _text(required=False, max_length=LABEL_LENGTH)
+    complexity = _text(required=False, max_length=LABEL_LENGTH)
+
+    def validate(self, labels: dict[str, Any]) -> dict[str, Any]:
+        if unknown := sorted(set(self.initial_data) - set(self.fields)):
+            known = ", ".join(self.fields)
+            raise serializers.ValidationError(f"{unknown[0]!r} is no label. These are: {known}.")
+        return labels
+
+
+class OutcomeSerializer(serializers.Serializer):
+    outcome = _word(Outcome, help_text="`unknown` takes an earlier one back.")
+
+
+class ScoreSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=LABEL_LENGTH)
+    value = serializers.FloatField()
+    source = serializers.CharField(default="", allow_blank=True, max_length=LABEL_LENGTH)  # type: ignore[assignment]
+    comment = AnyTextField(default="", allow_blank=True, max_length=10_000)
+    created_at = serializers.DateTimeField(read_only=True, allow_null=True)
+
+    def validate_value(self, value: float) -> float:
+        if not math.isfinite(value):
+            raise serializers.ValidationError("A score is a finite number.")
+        return value

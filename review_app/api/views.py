@@ -1,0 +1,125 @@
+"""The API for a project's status, its runs, and their labels, outcomes and scores."""
+
+from typing import Any
+
+from django.http import Http404
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from metrics_app.analysis import analyse_now
+from metrics_app.dashboard.selecting import FILTER_PARAMETERS, SelectionAPIView
+from review_app.api.paging import RunPages
+from review_app.api.representations import run_with_steps_json, runs_json
+from review_app.api.serializers import (
+    LabelsSerializer,
+    OutcomeSerializer,
+    RunSerializer,
+    RunWithStepsSerializer,
+    ScoreSerializer,
+    StatusSerializer,
+)
+from traces_app import entries
+from traces_app.access import ProjectAPIView
+from traces_app.deletion import delete_run
+from traces_app.models import Run, Trace
+from traces_app.pending import status
+
+
+class StatusView(ProjectAPIView):
+    serializer_class = StatusSerializer
+
+    @extend_schema(operation_id="status")
+    def get(self, _request: Request) -> Response:
+        """What has arrived, and how much of it awaits analysis."""
+        return Response(StatusSerializer(status(self.project)).data)
+
+
+class RunsView(SelectionAPIView):
+    serializer_class = RunSerializer
+    pagination_class = RunPages
+
+    @extend_schema(
+        operation_id="runs_list", parameters=FILTER_PARAMETERS, responses=RunSerializer(many=True)
+    )
+    def get(self, _request: Request) -> Response:
+        """Runs without their steps, newest first."""
+        page = self.paginate_queryset(self.selection().runs) or []
+        return self.get_paginated_response(runs_json(page))
+
+
+class _OneRunView(ProjectAPIView):
+    def run(self, trace_id: str) -> Run:
+        if run := entries.runs_named(self.project, trace_id).first():
+            return run
+        raise Http404(entries.why_no_run(self.project, trace_id))
+
+    def trace(self, trace_id: str) -> Trace:
+        """Where an entry goes. Its spans need not have come yet."""
+        try:
+            return entries.trace_named(self.project, trace_id)
+        except entries.BadTraceIdError as error:
+            raise exceptions.ParseError(str(error)) from None
+
+    def valid(self, serializer: type[serializers.Serializer]) -> dict[str, Any]:
+        given = serializer(data=self.request.data)
+        given.is_valid(raise_exception=True)
+        return given.validated_data
+
+
+class RunView(_OneRunView):
+    serializer_class = RunWithStepsSerializer
+
+    def get(self, _request: Request, trace_id: str) -> Response:
+        """A run with its steps. Any trace of a conversation names its run."""
+        try:
+            return Response(run_with_steps_json(self.run(trace_id)))
+        except Run.DoesNotExist:
+            raise Http404("The run was deleted or joined to another just now.") from None
+
+    @extend_schema(request=LabelsSerializer, responses={200: RunSerializer, 202: LabelsSerializer})
+    def patch(self, _request: Request, trace_id: str) -> Response:
+        """Set labels over what the spans say. Before there is a run, they are kept for it: 202."""
+        labels = self.valid(LabelsSerializer)
+        trace = self.trace(trace_id)
+        entries.set_labels(trace, labels)
+        analyse_now(entries.traces_of_same_run(trace))
+        runs = entries.runs_named(self.project, trace_id).values_list("pk", flat=True)
+        shown = runs_json(list(runs))
+        return Response(shown[0]) if shown else Response(labels, status=202)
+
+    @extend_schema(responses={204: None})
+    def delete(self, _request: Request, trace_id: str) -> Response:
+        """Delete a run for good, with all its traces, reviews and scores. Needs an admin."""
+        if not self.role.can_admin:
+            raise exceptions.PermissionDenied("Deleting a run needs the admin role.")
+        delete_run(self.run(trace_id))
+        return Response(status=204)
+
+
+class OutcomeView(_OneRunView):
+    serializer_class = OutcomeSerializer
+
+    def put(self, _request: Request, trace_id: str) -> Response:
+        """State a run's outcome. Accepted even before its spans arrive."""
+        stated = self.valid(OutcomeSerializer)
+        entries.set_outcome(self.trace(trace_id), stated["outcome"])
+        return Response(stated)
+
+
+class ScoresView(_OneRunView):
+    serializer_class = ScoreSerializer
+
+    @extend_schema(responses=ScoreSerializer(many=True))
+    def get(self, _request: Request, trace_id: str) -> Response:
+        """A run's scores, oldest first. Those that came with its spans have no `created_at`."""
+        page = self.paginate_queryset(entries.scores_of(self.project, trace_id))
+        return self.get_paginated_response(ScoreSerializer(page, many=True).data)
+
+    @extend_schema(responses={201: ScoreSerializer})
+    def post(self, _request: Request, trace_id: str) -> Response:
+        """Add a score; none is ever overwritten. Accepted even before the spans arrive."""
+        given = self.valid(ScoreSerializer)
+        score = entries.add_score(self.trace(trace_id), **given)
+        return Response(ScoreSerializer(score).data, status=201)
