@@ -74,7 +74,7 @@ def _copy_snapshot(archive: zipfile.ZipFile) -> Manifest:
         for table in tables:
             with (
                 open_table(archive, table, write=True) as text,
-                io.BufferedWriter(text, BLOCK_BYTES) as buffered,
+                io.BufferedWriter(text, BLOCK_BYTES) as buffered,  # type: ignore[arg-type]
                 connection.wrap_database_errors,
                 cursor.copy(copy_statement(table, "TO STDOUT")) as rows,
             ):

@@ -57,7 +57,7 @@ class DiscreetFormatter(logging.Formatter):
             "pid": record.process,
             "message": self._message(record),
         }
-        if hasattr(request := getattr(record, "request", None), "resolver_match"):
+        if (request := getattr(record, "request", None)) and hasattr(request, "resolver_match"):
             route = _route(request)
             as_logged = request.path.encode("unicode_escape").decode()
             entry["message"] = entry["message"].replace(as_logged, route)

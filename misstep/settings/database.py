@@ -29,13 +29,14 @@ _NOTICE_A_LOST_HOST = {
     "tcp_user_timeout": 30_000,
 }
 _database = _address()
+CONNECTION_OPTIONS = _NOTICE_A_LOST_HOST | _database.get("OPTIONS", {})
 DATABASES = {
     "default": {
         **_database,
         "ENGINE": "django.db.backends.postgresql",
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,  # or the first request after a database restart fails
-        "OPTIONS": {**_NOTICE_A_LOST_HOST, **_database.get("OPTIONS", {})},
+        "OPTIONS": {**CONNECTION_OPTIONS, "prepare_threshold": 5},  # halves a small write's cost
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

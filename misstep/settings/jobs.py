@@ -5,7 +5,7 @@ from typing import Any
 from celery.schedules import crontab
 
 from misstep.settings.core import env
-from misstep.settings.database import DATABASES
+from misstep.settings.database import CONNECTION_OPTIONS, DATABASES
 
 DATABASE_IS_BROKER = not env.str("CELERY_BROKER_URL", "")
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "pgmq://localhost"  # the host is unused
@@ -29,7 +29,7 @@ def pgmq_address(database: dict[str, Any]) -> str:
 
 def _database_as_broker() -> dict[str, Any]:
     return {
-        "conn_string": pgmq_address(DATABASES["default"]),
+        "conn_string": pgmq_address(DATABASES["default"] | {"OPTIONS": CONNECTION_OPTIONS}),
         "init_extension": False,  # misstep.schema installs it as plain SQL
         "use_notify": True,
         "wait_time_seconds": 0,

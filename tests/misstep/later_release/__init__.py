@@ -1,0 +1,1 @@
+"""Stands in for the migrations of the next release."""
