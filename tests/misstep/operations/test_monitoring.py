@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
-from metrics_app.analysis import drain
 from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
 from ingest.storage import store_traces
+from metrics_app.analysis import drain
 from misstep.cli import load_commands
 from tests.cast import Script
 
