@@ -10,6 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from traces_app.addresses import full_address
+
 DEFAULT_PAGE_SIZE = 100
 
 
@@ -33,7 +35,7 @@ class Pages(BasePagination):
         query.is_valid(raise_exception=True)
         page, size = query.validated_data["page"], query.validated_data["page_size"]
         rows = list(queryset[(page - 1) * size : page * size + 1])
-        following = replace_query_param(request.build_absolute_uri(), "page", page + 1)
+        following = replace_query_param(full_address(request, request.get_full_path()), "page", page + 1)
         self.next = following if len(rows) > size else None
         return rows[:size]
 

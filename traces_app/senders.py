@@ -51,7 +51,7 @@ def identify_sender(headers: Mapping[str, str]) -> Sender:
     headers = {name.lower(): value for name, value in headers.items()}
     secret = bearer_secret(headers.get("authorization", ""))
     if secret is None:
-        if not takes_keyless_spans() or not _came_directly(headers):
+        if needs_key(headers):
             raise SenderRefusedError(
                 401,
                 "A key is needed: send the header 'Authorization: Bearer KEY'. "
@@ -66,16 +66,18 @@ def identify_sender(headers: Mapping[str, str]) -> Sender:
     return Sender(key_project=key.project)
 
 
-def takes_keyless_spans() -> bool:
-    """A public address means a proxy in front, and a proxy need not announce itself."""
-    public_host = urlsplit(settings.PUBLIC_URL).netloc
-    return settings.LISTENS_ON_LOOPBACK and (not public_host or _is_loopback_name(public_host))
-
-
-def _came_directly(headers: Mapping[str, str]) -> bool:
-    forwarded = any(name.startswith(_FORWARDING_HEADERS) for name in headers)
-    # gRPC does not pass on the host. The check is against browsers, which cannot speak it.
-    return not forwarded and _is_loopback_name(headers.get("host", "localhost"))
+def needs_key(headers: Mapping[str, str]) -> bool:
+    """Only a sender that is surely on this machine goes without."""
+    # A public address means a proxy in front, and a proxy need not announce itself.
+    public_host = urlsplit(settings.PUBLIC_URL).netloc or "localhost"
+    # gRPC does not pass on the host. That check is against browsers, which cannot speak gRPC.
+    host = headers.get("host", "localhost")
+    return (
+        not settings.LISTENS_ON_LOOPBACK
+        or not _is_loopback_name(public_host)
+        or not _is_loopback_name(host)
+        or any(name.lower().startswith(_FORWARDING_HEADERS) for name in headers)
+    )
 
 
 def _is_loopback_name(host: str) -> bool:

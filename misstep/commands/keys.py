@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from misstep.cli import DataDir, Json, Project, app, console, fail, open_store
+from misstep.cli import DataDir, Json, Project, app, console, fail, open_store, existing_project, project_created_if_missing
 from traces_app.roles import Scope
 
 keys = typer.Typer(help="Create, list and revoke a project's keys.", no_args_is_help=True)
@@ -26,16 +26,10 @@ def create(
 ) -> None:
     """Print a new key, and nothing else. It cannot be shown again."""
     with open_store(data_dir):
-        from django.core.exceptions import ValidationError
-
         from traces_app.keys import create_key
-        from traces_app.senders import project_named
         from traces_app.text import preview
 
-        try:
-            print(create_key(project_named(project), scope, preview(name, 80)))
-        except ValidationError as error:
-            raise typer.BadParameter(error.messages[0], param_hint="--project") from None
+        print(create_key(project_created_if_missing(project), scope, preview(name, 80)))
 
 
 @keys.command("list")
@@ -46,7 +40,7 @@ def list_keys(
     with open_store(data_dir):
         from traces_app.keys import live_keys
 
-        found = live_keys().filter(project__name=project)
+        found = live_keys().filter(project=existing_project(project))
         rows = list(found.values("prefix", "name", "scope", "last_used_at"))
     if as_json:
         print(json.dumps(rows, default=lambda moment: moment.isoformat()))
@@ -69,6 +63,6 @@ def revoke(
         from traces_app.keys import PREFIX_LENGTH, live_keys, revoke_keys
 
         prefix = key[:PREFIX_LENGTH]
-        if not revoke_keys(live_keys().filter(project__name=project, prefix=prefix)):
+        if not revoke_keys(live_keys().filter(project=existing_project(project), prefix=prefix)):
             fail(f"No key of the project {project!r} starts with {prefix!r}.")
     console.print(f"Revoked {prefix}.")

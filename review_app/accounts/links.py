@@ -1,14 +1,16 @@
-"""The link that signs in the owner: whoever can run commands on the server."""
+"""Links that stand in for a password: the owner's, and the one that resets it."""
 
 from datetime import timedelta
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
+from django.contrib.auth.tokens import default_token_generator
+from django.utils.http import urlsafe_base64_encode
 from django.core import signing
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 
-OWNER = "owner"
+OWNER = "owner"  # whoever can run commands on the server
 LINK_LIFETIME = timedelta(hours=24)
 _SALT = "misstep.owner"
 
@@ -29,6 +31,13 @@ def owner_for(token: str) -> User | None:
         return None
     owner = User.objects.filter(username=OWNER, is_active=True).first()
     return owner if owner and constant_time_compare(state, _state(owner)) else None
+
+
+def password_reset_path(user: User) -> str:
+    """Works once, for a day."""
+    user_id = urlsafe_base64_encode(str(user.pk).encode())
+    token = default_token_generator.make_token(user)
+    return reverse("password_reset", kwargs={"uidb64": user_id, "token": token})
 
 
 def _state(owner: User) -> str:

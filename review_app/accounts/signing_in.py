@@ -1,7 +1,9 @@
 """Signing in, by password or by the owner's link."""
 
+from ipaddress import ip_address
 from typing import Any
 
+from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
@@ -15,6 +17,15 @@ from review_app.accounts.links import owner_for
 
 def sign_in_as(request: HttpRequest, user: User) -> None:
     auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """For throttling. A client can write any hop but those that our own proxies add."""
+    hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META["REMOTE_ADDR"]]
+    try:
+        return str(ip_address(hops[-1 - settings.TRUSTED_PROXIES].strip().partition("%")[0]))
+    except (IndexError, ValueError):
+        return None
 
 
 class SignInForm(AuthenticationForm):
