@@ -1,6 +1,16 @@
-"""Routes below a project."""
+"""The Set-up page's routes."""
 
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from review_app.setup import keys, views
+from review_app.setup.api import SetupView
+
+pages = [
+    path("setup", views.setup, name="setup"),
+    path("setup/backlog", views.backlog_note, name="backlog"),
+    path("setup/first-run", views.first_run, name="first_run"),
+    path("setup/retry", views.retry_analyses, name="retry_analyses"),
+    path("setup/keys", keys.create, name="create_key"),
+    path("setup/keys/<int:pk>", keys.revoke, name="revoke_key"),
+]
+api = [path("setup", SetupView.as_view())]

@@ -1,0 +1,112 @@
+"""For each metric, how many runs it could judge, and the one line that would raise that."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+
+from traces_app.models import Project
+from traces_app.vocabulary import Outcome, Stop
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    metric: str
+    among: Q  # the runs that the metric is about
+    among_words: str
+    met: Q
+    advice: str
+    line: str
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    metric: str
+    judged: int
+    runs: int
+    among: str
+    advice: str
+    line: str
+
+    @property
+    def share(self) -> float | None:
+        return self.judged / self.runs if self.runs else None
+
+
+_ALL = Q()
+_HAS_OUTCOME = ~Q(outcome=Outcome.UNKNOWN)
+_OUTCOME_LINE = 'span.set_attribute("task.outcome", "success")'
+_CONTENT_LINE = "export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
+
+NEEDS = (
+    Need(
+        "Success rate", _ALL, "runs", _HAS_OUTCOME,
+        "Say how each run went, from a test or a grader. It can also follow by API or in a CSV.",
+        _OUTCOME_LINE,
+    ),
+    Need(
+        "Action selection", _ALL, "runs", Q(has_reference=True),
+        "Name the expected actions. Without them, rules give only an upper bound.",
+        """span.set_attribute("task.expected_actions", '["get_order", "refund"]')""",
+    ),
+    Need(
+        "Argument accuracy", Q(tool_calls__gt=0), "runs with calls", Q(arguments_judged__gt=0),
+        "Give the arguments of the expected actions too.",
+        'span.set_attribute("task.expected_actions", '
+        """'[{"name": "refund", "arguments": {"id": 7}}]')""",
+    ),
+    Need(
+        "Tool success", Q(tool_calls__gt=0), "runs with calls", Q(calls_judged__gt=0),
+        "Record what tools return. Many instrumentations leave content out unless told.",
+        _CONTENT_LINE,
+    ),
+    Need(
+        "Step efficiency", Q(outcome=Outcome.SUCCESS), "successful runs", Q(minimum__isnull=False),
+        "State the fewest steps needed. Otherwise it is learned from repeated successes.",
+        'span.set_attribute("task.min_steps", 4)',
+    ),
+    Need(
+        "Loop rate", _ALL, "runs", Q(has_loop__isnull=False),
+        "Record arguments and results, so that calls can be compared.",
+        _CONTENT_LINE,
+    ),
+    Need(
+        "Stop-correctness", _ALL, "runs", ~Q(stop=Stop.UNKNOWN),
+        "It needs an outcome to hold the agent's last word against. A crash is never judged.",
+        _OUTCOME_LINE,
+    ),
+    Need(
+        "pass^k", _HAS_OUTCOME, "runs with an outcome", Q(task_id__isnull=False),
+        "Name the particular job, so that trials of it can be told from other jobs.",
+        'span.set_attribute("task.id", "17")',
+    ),
+    Need(
+        "Compare", _HAS_OUTCOME, "runs with an outcome",
+        Q(task_id__isnull=False, variant__isnull=False),
+        "Name the agent's version beside the task id, so that two versions can be paired.",
+        'span.set_attribute("task.variant", "v2")',
+    ),
+    Need(
+        "Cost", Q(llm_calls__gt=0), "runs with model calls", Q(cost__isnull=False),
+        "Record the model and its tokens. An unlisted model needs a price in Settings.",
+        'span.set_attribute("gen_ai.usage.input_tokens", 4210)',
+    ),
+)  # fmt: skip
+
+
+def coverage(project: Project) -> list[Coverage]:
+    columns = {}
+    for place, need in enumerate(NEEDS):
+        columns[f"runs_{place}"] = Count("pk", filter=need.among)
+        columns[f"judged_{place}"] = Count("pk", filter=need.among & need.met)
+    counts = with_minimum(project.runs.all(), project).aggregate(**columns)
+    return [
+        Coverage(
+            metric=need.metric,
+            judged=counts[f"judged_{place}"],
+            runs=counts[f"runs_{place}"],
+            among=need.among_words,
+            advice=need.advice,
+            line=need.line,
+        )
+        for place, need in enumerate(NEEDS)
+    ]

@@ -1,0 +1,42 @@
+"""The card of keys on the Set-up page."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from traces_app.access import Role, project_page
+from traces_app.keys import create_key, live_keys, revoke_keys
+from traces_app.models import ApiKey, Project
+from traces_app.roles import Scope
+
+
+class KeyForm(forms.Form):
+    name = forms.CharField(label="What it is for", max_length=80, required=False)
+    scope = forms.ChoiceField(choices=[(scope.value, scope.description) for scope in Scope])
+
+
+def keys_of(project: Project) -> QuerySet[ApiKey]:
+    return live_keys().filter(project=project)
+
+
+@project_page(Role.ADMIN)
+@require_POST
+@never_cache
+def create(request: HttpRequest, project: Project) -> HttpResponse:
+    form, secret = KeyForm(request.POST), None
+    if form.is_valid():
+        form, secret = KeyForm(), create_key(project, **form.cleaned_data)
+    context = {"form": form, "secret": secret, "keys": keys_of(project)}
+    return render(request, "setup/keys.html", context)
+
+
+@project_page(Role.ADMIN)
+@require_POST
+def revoke(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    revoke_keys(project.keys.filter(pk=pk))
+    messages.success(request, "That key no longer works.")
+    return redirect("setup", project=project.name)
