@@ -74,8 +74,12 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return Response({"detail": f"The body is larger than {limit}."}, status=413)
     response = views.exception_handler(error, context)
     if response is not None and isinstance(error, exceptions.ValidationError):
-        response.data = {"detail": " ".join(_sentences(error.detail)), "errors": error.detail}
+        response.data = {"detail": in_words(error.detail), "errors": error.detail}
     return response
+
+
+def in_words(errors: Any) -> str:
+    return " ".join(_sentences(errors))
 
 
 def _sentences(detail: Any, field: str = "") -> list[str]:

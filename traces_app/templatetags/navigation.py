@@ -1,6 +1,7 @@
 """The sections of the sidebar, and which of them a page belongs to."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django import template
 from django.urls import NoReverseMatch, reverse
@@ -19,6 +20,13 @@ SECTIONS = {
     "setup": "Set-up",
     "settings": "Settings",
 }
+SETTINGS_TABS = {
+    "settings": "Labels",
+    "settings_task_types": "Task types",
+    "settings_judging": "Judging",
+    "settings_prices": "Prices",
+}
+ADMIN_TABS = {"settings_privacy": "Privacy and retention", "settings_members": "Members"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +44,23 @@ def _url(name: str, project: str) -> str:
         return "#"
 
 
-@register.simple_tag(takes_context=True)
-def sections(context: template.Context) -> list[Section]:
+def _sections(request: Any, labels: dict[str, str]) -> list[Section]:
     """A page belongs to the section whose address is the longest start of its own."""
-    request = context["request"]
-    urls = {name: _url(name, request.project.name) for name in SECTIONS}
+    urls = {name: _url(name, request.project.name) for name in labels}
     above = [url for url in urls.values() if request.path.startswith(url)]
     current = max(above, key=len, default=None)
-    return [Section(name, SECTIONS[name], url, url == current) for name, url in urls.items()]
+    return [Section(name, labels[name], url, url == current) for name, url in urls.items()]
+
+
+@register.simple_tag(takes_context=True)
+def sections(context: template.Context) -> list[Section]:
+    return _sections(context["request"], SECTIONS)
+
+
+@register.simple_tag(takes_context=True)
+def settings_tabs(context: template.Context) -> list[Section]:
+    request = context["request"]
+    return _sections(request, SETTINGS_TABS | (ADMIN_TABS if request.role.can_admin else {}))
 
 
 @register.simple_tag(takes_context=True)
