@@ -16,6 +16,7 @@ from review_app.settings.saving import save_columns
 from traces_app.access import Role, project_page
 from traces_app.deletion import MAX_RETENTION_DAYS, count_expired, delete_project
 from traces_app.models import Project
+from traces_app.usage import usage
 
 
 class RedactionForm(forms.Form):
@@ -64,7 +65,7 @@ class RetentionForm(forms.Form):
 def _page(request: HttpRequest, project: Project, **shown: Any) -> HttpResponse:
     stored = vars(project)
     unbound = {"redaction": RedactionForm(initial=stored), "retention": RetentionForm(initial=stored)}
-    return render(request, "settings/privacy.html", unbound | shown)
+    return render(request, "settings/privacy.html", unbound | shown | {"usage": usage(project)})
 
 
 def _saved(request: HttpRequest, project: Project, message: str, **values: Any) -> HttpResponse:

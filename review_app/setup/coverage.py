@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
+from traces_app.across_runs import MEASURED_SUCCESS, has_minimum
 from traces_app.models import Project
 from traces_app.vocabulary import Outcome, Stop
 
@@ -34,71 +35,73 @@ class Coverage:
 
 _ALL = Q()
 _HAS_OUTCOME = ~Q(outcome=Outcome.UNKNOWN)
+_HAS_CALLS = Q(tool_calls__gt=0)
 _OUTCOME_LINE = 'span.set_attribute("task.outcome", "success")'
 _CONTENT_LINE = "export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
 
-NEEDS = (
-    Need(
-        "Success rate", _ALL, "runs", _HAS_OUTCOME,
-        "Say how each run went, from a test or a grader. It can also follow by API or in a CSV.",
-        _OUTCOME_LINE,
-    ),
-    Need(
-        "Action selection", _ALL, "runs", Q(has_reference=True),
-        "Name the expected actions. Without them, rules give only an upper bound.",
-        """span.set_attribute("task.expected_actions", '["get_order", "refund"]')""",
-    ),
-    Need(
-        "Argument accuracy", Q(tool_calls__gt=0), "runs with calls", Q(arguments_judged__gt=0),
-        "Give the arguments of the expected actions too.",
-        'span.set_attribute("task.expected_actions", '
-        """'[{"name": "refund", "arguments": {"id": 7}}]')""",
-    ),
-    Need(
-        "Tool success", Q(tool_calls__gt=0), "runs with calls", Q(calls_judged__gt=0),
-        "Record what tools return. Many instrumentations leave content out unless told.",
-        _CONTENT_LINE,
-    ),
-    Need(
-        "Step efficiency", Q(outcome=Outcome.SUCCESS), "successful runs", Q(minimum__isnull=False),
-        "State the fewest steps needed. Otherwise it is learned from repeated successes.",
-        'span.set_attribute("task.min_steps", 4)',
-    ),
-    Need(
-        "Loop rate", _ALL, "runs", Q(has_loop__isnull=False),
-        "Record arguments and results, so that calls can be compared.",
-        _CONTENT_LINE,
-    ),
-    Need(
-        "Stop-correctness", _ALL, "runs", ~Q(stop=Stop.UNKNOWN),
-        "It needs an outcome to hold the agent's last word against. A crash is never judged.",
-        _OUTCOME_LINE,
-    ),
-    Need(
-        "pass^k", _HAS_OUTCOME, "runs with an outcome", Q(task_id__isnull=False),
-        "Name the particular job, so that trials of it can be told from other jobs.",
-        'span.set_attribute("task.id", "17")',
-    ),
-    Need(
-        "Compare", _HAS_OUTCOME, "runs with an outcome",
-        Q(task_id__isnull=False, variant__isnull=False),
-        "Name the agent's version beside the task id, so that two versions can be paired.",
-        'span.set_attribute("task.variant", "v2")',
-    ),
-    Need(
-        "Cost", Q(llm_calls__gt=0), "runs with model calls", Q(cost__isnull=False),
-        "Record the model and its tokens. An unlisted model needs a price in Settings.",
-        'span.set_attribute("gen_ai.usage.input_tokens", 4210)',
-    ),
-)  # fmt: skip
+def _needs(project: Project) -> list[Need]:
+    return [
+        Need(
+            "Success rate", _ALL, "runs", _HAS_OUTCOME,
+            "Say how each run went. The verdict can also follow later, by API or in a CSV.",
+            _OUTCOME_LINE,
+        ),
+        Need(
+            "Action selection", _ALL, "runs", Q(has_reference=True),
+            "Name the expected actions. Without them, rules give only an upper bound.",
+            """span.set_attribute("task.expected_actions", '["get_order", "refund"]')""",
+        ),
+        Need(
+            "Argument accuracy", _HAS_CALLS, "runs with calls", Q(arguments_judged__gt=0),
+            "Give the arguments of the expected actions too.",
+            'span.set_attribute("task.expected_actions", '
+            """'[{"name": "refund", "arguments": {"id": 7}}]')""",
+        ),
+        Need(
+            "Tool success", _HAS_CALLS, "runs with calls", Q(calls_judged__gt=0),
+            "Record what tools return. Many instrumentations leave content out unless told.",
+            _CONTENT_LINE,
+        ),
+        Need(
+            "Step efficiency", MEASURED_SUCCESS, "successful runs", has_minimum(project),
+            "State the fewest steps needed. Otherwise it is learned from repeated successes.",
+            'span.set_attribute("task.min_steps", 4)',
+        ),
+        Need(
+            "Loop rate", _ALL, "runs", Q(has_loop__isnull=False),
+            "Record arguments and results, so that calls can be compared.",
+            _CONTENT_LINE,
+        ),
+        Need(
+            "Stop-correctness", _ALL, "runs", ~Q(stop=Stop.UNKNOWN),
+            "It needs an outcome to hold the agent's last word against. A crash is never judged.",
+            _OUTCOME_LINE,
+        ),
+        Need(
+            "pass^k", _HAS_OUTCOME, "runs with an outcome", Q(task_id__isnull=False),
+            "Name the particular job, so that trials of it can be told from other jobs.",
+            'span.set_attribute("task.id", "17")',
+        ),
+        Need(
+            "Compare", _HAS_OUTCOME, "runs with an outcome",
+            Q(task_id__isnull=False, variant__isnull=False),
+            "Name the agent's version beside the task id, so that two versions can be paired.",
+            'span.set_attribute("task.variant", "v2")',
+        ),
+        Need(
+            "Cost", Q(llm_calls__gt=0), "runs with model calls", Q(cost__isnull=False),
+            "Record the model and its tokens. An unlisted model needs a price in Settings.",
+            'span.set_attribute("gen_ai.usage.input_tokens", 4210)',
+        ),
+    ]  # fmt: skip
 
 
 def coverage(project: Project) -> list[Coverage]:
-    columns = {}
-    for place, need in enumerate(NEEDS):
+    needs, columns = _needs(project), {}
+    for place, need in enumerate(needs):
         columns[f"runs_{place}"] = Count("pk", filter=need.among)
         columns[f"judged_{place}"] = Count("pk", filter=need.among & need.met)
-    counts = with_minimum(project.runs.all(), project).aggregate(**columns)
+    counts = project.runs.aggregate(**columns)
     return [
         Coverage(
             metric=need.metric,
@@ -108,5 +111,5 @@ def coverage(project: Project) -> list[Coverage]:
             advice=need.advice,
             line=need.line,
         )
-        for place, need in enumerate(NEEDS)
+        for place, need in enumerate(needs)
     ]
