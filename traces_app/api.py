@@ -1,5 +1,6 @@
 """What the whole API shares: the form of its lists and errors."""
 
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
@@ -62,9 +63,26 @@ class Pages(BasePagination):
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
         try:
-            return super().parse(stream, media_type, parser_context)
+            parsed = super().parse(stream, media_type, parser_context)
         except RecursionError:
-            raise exceptions.ParseError("The JSON is nested too deeply.") from None
+            raise _too_deep() from None
+        check_depth(parsed)
+        return parsed
+
+
+def check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(settings.MAX_JSON_DEPTH + 1):
+        containers = [each for each in level if isinstance(each, dict | list)]
+        if not containers:
+            return
+        level = [*chain(*(one.values() if isinstance(one, dict) else one for one in containers))]
+    raise _too_deep()
+
+
+def _too_deep() -> exceptions.ParseError:
+    limit = f"{settings.MAX_JSON_DEPTH} levels (MISSTEP_MAX_JSON_DEPTH)"
+    return exceptions.ParseError(f"The JSON is nested deeper than {limit}.")
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

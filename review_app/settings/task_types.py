@@ -10,14 +10,14 @@ from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import APIException
 
 from review_app.settings import bounds
 from review_app.settings.changes import edit_task_type, undo_rename
 from review_app.settings.saving import posted, save
 from review_app.settings.serializers import TaskTypeSettingsSerializer
 from traces_app.access import Role, project_page
-from traces_app.api import in_words
+from traces_app.api import check_depth, in_words
 from traces_app.models import Project
 from traces_app.project_settings import ExpectedAction, ProjectSettings, TaskTypeSettings
 from traces_app.text import LABEL_LENGTH, storable
@@ -46,10 +46,11 @@ class ReferenceField(forms.CharField):
         try:
             is_json = text.startswith(("[", "{"))
             actions = json.loads(text) if is_json else list(filter(str.strip, text.splitlines()))
+            check_depth(actions)
             checked = TaskTypeSettingsSerializer().run_validation({"expected_actions": actions})
         except (ValueError, RecursionError) as error:
             raise forms.ValidationError(f"That is not valid JSON: {error}") from None
-        except ValidationError as error:
+        except APIException as error:
             raise forms.ValidationError(in_words(error.detail)) from None
         return msgspec.convert(checked, TaskTypeSettings).expected_actions
 
