@@ -28,6 +28,6 @@ def undo_rename(settings: ProjectSettings, sent: str) -> ProjectSettings:
 
 
 def _renamed(renames: dict[str, str], old: str, new: str) -> dict[str, str]:
-    """A rename is looked up once, so whatever was shown as `old` must now point at `new`."""
+    """Each sent name points straight at its shown one, so that it can be undone by itself."""
     moved = {sent: new if shown == old else shown for sent, shown in ({old: old} | renames).items()}
     return {sent: shown for sent, shown in moved.items() if sent != shown}

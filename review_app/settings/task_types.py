@@ -104,6 +104,10 @@ def task_type(request: HttpRequest, project: Project) -> HttpResponse:
     own = project.settings.task_types.get(old, TaskTypeSettings())
     initial = {"name": old, "expected_actions": own.expected_actions, "min_steps": own.min_steps}
     form = TaskTypeForm(posted(request), initial=initial)
+    if form.is_valid():
+        shown_as = project.settings.renamed_types.get(form.cleaned_data["name"], old)
+        if shown_as != old:
+            form.add_error("name", f"That name is itself shown as {shown_as}. Undo that first.")
     if not form.is_valid():
         context = {"form": form, "name": old, "others": _by_size(project)[:_PAGE_SIZE]}
         return render(request, "settings/task_type.html", context)

@@ -73,6 +73,7 @@ def test_types_are_merged_renamed_and_split_again(project, post):
     assert list(project.runs.values_list("task_type", "min_steps")) == [("refund", 2)] * 2
     post("/task-types/edit?task_type=refund", {"name": "money back", "min_steps": 2})
     assert list(project.runs.values_list("task_type", "min_steps")) == [("money back", 2)] * 2
+    assert "Undo that first" in post("/task-types/edit?task_type=x", {"name": "refunds"}).text
     post("/task-types/undo", {"sent": "refunds"})
     assert types(project) == ["money back", "refunds"]
     post("/task-types/edit?task_type=money+back", {"name": "refund"})
