@@ -36,7 +36,9 @@ class Pages(BasePagination):
         query.is_valid(raise_exception=True)
         page, size = query.validated_data["page"], query.validated_data["page_size"]
         rows = list(queryset[(page - 1) * size : page * size + 1])
-        following = replace_query_param(full_address(request, request.get_full_path()), "page", page + 1)
+        following = replace_query_param(
+            full_address(request, request.get_full_path()), "page", page + 1
+        )
         self.next = following if len(rows) > size else None
         return rows[:size]
 

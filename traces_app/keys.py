@@ -7,11 +7,17 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from traces_app import sql
 from traces_app.models import ApiKey, Project
 from traces_app.roles import Scope
 
 PREFIX_LENGTH = 12
 _USE_IS_NOTED_EVERY = timedelta(minutes=1)
+_KEY_AND_PROJECT = f"""
+    SELECT {sql.columns(ApiKey)}, {sql.columns(Project)}
+    FROM traces_app_apikey JOIN traces_app_project ON traces_app_project.id = project_id
+    WHERE digest = %(digest)s AND revoked_at IS NULL
+"""
 
 
 def digest(secret: str) -> str:
@@ -45,8 +51,13 @@ def bearer_secret(authorization: str) -> str | None:
 
 def use_key(secret: str) -> ApiKey | None:
     """The live key with this secret, noted as used."""
-    key = live_keys().select_related("project").filter(digest=digest(secret)).first()
+    rows = sql.run(_KEY_AND_PROJECT, {"digest": digest(secret)}, prepare=True)
+    if not rows:
+        return None
+    width = len(ApiKey._meta.concrete_fields)
+    key = sql.instance(ApiKey, rows[0][:width])
+    key.project = sql.instance(Project, rows[0][width:])
     now = timezone.now()
-    if key and (not key.last_used_at or now - key.last_used_at > _USE_IS_NOTED_EVERY):
+    if not key.last_used_at or now - key.last_used_at > _USE_IS_NOTED_EVERY:
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     return key

@@ -8,11 +8,13 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.http.request import split_domain_port
 
+from traces_app import sql
 from traces_app.keys import bearer_secret, use_key
 from traces_app.models import DEFAULT_PROJECT, Project, validate_project_name
 from traces_app.roles import Scope
 from traces_app.text import preview
 
+_PROJECT = f"SELECT {sql.columns(Project)} FROM traces_app_project WHERE name = %(name)s"
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "[::1]"}
 _FORWARDING_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 
@@ -43,6 +45,8 @@ class Sender:
 def project_named(name: str) -> Project:
     """The project, created if need be. Raises ValidationError for a name that none can have."""
     validate_project_name(name)
+    if rows := sql.run(_PROJECT, {"name": name}, prepare=True):
+        return sql.instance(Project, rows[0])
     return Project.objects.get_or_create(name=name)[0]
 
 

@@ -8,7 +8,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from misstep.cli import DataDir, Json, Project, app, console, fail, open_store, existing_project, project_created_if_missing
+from misstep.cli import (
+    DataDir,
+    Json,
+    Project,
+    app,
+    console,
+    existing_project,
+    fail,
+    open_store,
+    project_created_if_missing,
+)
 from traces_app.roles import Scope
 
 keys = typer.Typer(help="Create, list and revoke a project's keys.", no_args_is_help=True)

@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
-from django.utils.http import urlsafe_base64_encode
 from django.core import signing
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
+from django.utils.http import urlsafe_base64_encode
 
 OWNER = "owner"  # whoever can run commands on the server
 LINK_LIFETIME = timedelta(hours=24)

@@ -64,7 +64,10 @@ class RetentionForm(forms.Form):
 
 def _page(request: HttpRequest, project: Project, **shown: Any) -> HttpResponse:
     stored = vars(project)
-    unbound = {"redaction": RedactionForm(initial=stored), "retention": RetentionForm(initial=stored)}
+    unbound = {
+        "redaction": RedactionForm(initial=stored),
+        "retention": RetentionForm(initial=stored),
+    }
     return render(request, "settings/privacy.html", unbound | shown | {"usage": usage(project)})
 
 

@@ -25,7 +25,9 @@ def save(
     before = project.settings
     change_settings(project, change)
     redone = project.settings != before and project.traces.exists()
-    messages.success(request, "Saved. Stored runs are being analysed again." if redone else "Saved.")
+    messages.success(
+        request, "Saved. Stored runs are being analysed again." if redone else "Saved."
+    )
     return redirect(then, project=project.name)
 
 

@@ -78,7 +78,9 @@ class TaskTypeForm(forms.Form):
 
 
 def _by_size(project: Project) -> Any:
-    return project.runs.values("task_type").annotate(runs=Count("pk")).order_by("-runs", "task_type")
+    return (
+        project.runs.values("task_type").annotate(runs=Count("pk")).order_by("-runs", "task_type")
+    )
 
 
 @project_page(Role.VIEWER)

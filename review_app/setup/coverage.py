@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
-from traces_app.across_runs import MEASURED_SUCCESS, has_minimum
 from traces_app.models import Project
 from traces_app.vocabulary import Outcome, Stop
 
@@ -39,6 +38,7 @@ _HAS_CALLS = Q(tool_calls__gt=0)
 _OUTCOME_LINE = 'span.set_attribute("task.outcome", "success")'
 _CONTENT_LINE = "export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
 
+
 def _needs(project: Project) -> list[Need]:
     return [
         Need(
@@ -63,7 +63,7 @@ def _needs(project: Project) -> list[Need]:
             _CONTENT_LINE,
         ),
         Need(
-            "Step efficiency", MEASURED_SUCCESS, "successful runs", has_minimum(project),
+            "Step efficiency", Q(outcome=Outcome.SUCCESS), "successful runs", Q(min_steps__isnull=False),
             "State the fewest steps needed. Otherwise it is learned from repeated successes.",
             'span.set_attribute("task.min_steps", 4)',
         ),

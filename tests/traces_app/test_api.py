@@ -28,7 +28,9 @@ def test_a_page_past_the_limit_is_refused_by_name(project):
     [
         pytest.param("{", "JSON parse error", id="cut short"),
         pytest.param("[" * 100_000, "nested", id="deeper than Python reads"),
-        pytest.param('{"a":' * 101 + "1" + "}" * 101, "MISSTEP_MAX_JSON_DEPTH", id="past the limit"),
+        pytest.param(
+            '{"a":' * 101 + "1" + "}" * 101, "MISSTEP_MAX_JSON_DEPTH", id="past the limit"
+        ),
         pytest.param("[]", "Expected a dictionary", id="no object"),
         pytest.param('{"prices": {"m": {"input": 1}}}', "prices.m.output: This", id="inner field"),
     ],

@@ -49,5 +49,8 @@ def test_links_lead_to_the_server(client):
     assert link.startswith("http://127.0.0.1:9000/sign-in/")
     client.get(link)
     assert client.get("/accounts").status_code == 200
-    assert "new password for owner" in client.get(misstep("users reset owner").stdout.strip(), follow=True).text
+    assert (
+        "new password for owner"
+        in client.get(misstep("users reset owner").stdout.strip(), follow=True).text
+    )
     assert misstep("users reset nobody").exit_code == 1

@@ -63,7 +63,9 @@ def test_invitations_that_no_longer_work(project, ada, fate):
     link = link_on(ada.post(MEMBERS, {"role": "admin"}))
     {
         "expired": lambda: project.invitations.update(expires_at=timezone.now()),
-        "withdrawn": lambda: ada.post(f"/p/support/settings/invitations/{project.invitations.get().pk}"),
+        "withdrawn": lambda: ada.post(
+            f"/p/support/settings/invitations/{project.invitations.get().pk}"
+        ),
         "maker demoted": lambda: project.memberships.update(role="reviewer"),
         "maker disabled": lambda: User.objects.update(is_active=False),
     }[fate]()

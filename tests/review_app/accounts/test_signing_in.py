@@ -97,7 +97,9 @@ def test_only_our_own_proxies_are_believed(rf, settings, proxies, forwarded, exp
 def test_signing_in_leads_back_to_the_page_that_was_asked_for(project, client):
     member(project, "viewer", "ada")
     form = client.get("/p/support/setup?x=1").url
-    assert client.post(form, {"username": "ada", "password": PASSWORD}).url == "/p/support/setup?x=1"
+    assert (
+        client.post(form, {"username": "ada", "password": PASSWORD}).url == "/p/support/setup?x=1"
+    )
 
 
 def test_the_first_page_prefers_the_latest_real_runs(project, admin_client):

@@ -151,7 +151,9 @@ def test_an_own_price_wins(project, post):
 
 def test_a_pattern_can_be_tried_before_it_is_saved(project, post):
     form = {"redaction_patterns": r"ACC-\d+", "keep_content": "on", "sample": "Use ACC-17."}
-    assert post("/privacy/redaction", form | {"try": 1}).context["redacted"][:14] == "Use [redacted:"
+    assert (
+        post("/privacy/redaction", form | {"try": 1}).context["redacted"][:14] == "Use [redacted:"
+    )
     assert project.redaction_patterns == []
     post("/privacy/redaction", form)
     assert "ACC-17" not in record(project, Script("Close ACC-17.").say("Done.")).request

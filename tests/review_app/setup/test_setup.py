@@ -104,9 +104,7 @@ def test_an_empty_project_follows_its_first_trace(project, admin_client):
         ("https://example.com", "https://example.com", "Authorization=Bearer%20YOUR_KEY"),
     ],
 )
-def test_the_snippet_fits_the_server(
-    project, admin_client, settings, public_url, endpoint, header
-):
+def test_the_snippet_fits_the_server(project, admin_client, settings, public_url, endpoint, header):
     settings.PUBLIC_URL = public_url
     page = admin_client.get(SETUP, headers={"host": "localhost:4318"}).text
     assert f"export OTEL_EXPORTER_OTLP_ENDPOINT={endpoint}\n" in page
