@@ -52,7 +52,7 @@ def project_named(name: str) -> Project:
 
 def identify_sender(headers: Mapping[str, str]) -> Sender:
     """Takes HTTP headers or gRPC metadata, so that a refusal need not wait for the body."""
-    headers = {name.lower(): value for name, value in headers.items()}
+    headers = _in_lower_case(headers)
     secret = bearer_secret(headers.get("authorization", ""))
     if secret is None:
         if needs_key(headers):
@@ -72,6 +72,7 @@ def identify_sender(headers: Mapping[str, str]) -> Sender:
 
 def needs_key(headers: Mapping[str, str]) -> bool:
     """Only a sender that is surely on this machine goes without."""
+    headers = _in_lower_case(headers)
     # A public address means a proxy in front, and a proxy need not announce itself.
     public_host = urlsplit(settings.PUBLIC_URL).netloc or "localhost"
     # gRPC does not pass on the host. That check is against browsers, which cannot speak gRPC.
@@ -80,8 +81,12 @@ def needs_key(headers: Mapping[str, str]) -> bool:
         not settings.LISTENS_ON_LOOPBACK
         or not _is_loopback_name(public_host)
         or not _is_loopback_name(host)
-        or any(name.lower().startswith(_FORWARDING_HEADERS) for name in headers)
+        or any(name.startswith(_FORWARDING_HEADERS) for name in headers)
     )
+
+
+def _in_lower_case(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
 
 
 def _is_loopback_name(host: str) -> bool:

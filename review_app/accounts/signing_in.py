@@ -21,7 +21,8 @@ def sign_in_as(request: HttpRequest, user: User) -> None:
 
 def client_address(request: HttpRequest) -> str | None:
     """For throttling. A client can write any hop but those that our own proxies add."""
-    hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META["REMOTE_ADDR"]]
+    forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "")
+    hops = [*forwarded.split(","), request.META.get("REMOTE_ADDR", "")]
     try:
         return str(ip_address(hops[-1 - settings.TRUSTED_PROXIES].strip().partition("%")[0]))
     except (IndexError, ValueError):

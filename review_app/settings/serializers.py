@@ -1,6 +1,7 @@
 """The settings as the API reads and writes them."""
 
 import math
+from collections.abc import Sized
 from typing import Any, get_args
 
 from rest_framework import serializers
@@ -34,17 +35,24 @@ class Strict(serializers.Serializer):
         return super().to_internal_value(data)
 
 
-class ByName(serializers.DictField):
-    def to_internal_value(self, data: Any) -> dict[str, Any]:
-        entries = super().to_internal_value(data)
-        if len(entries) > bounds.MAX_ENTRIES:
-            raise serializers.ValidationError(f"At most {bounds.MAX_ENTRIES} entries.")
-        for name in entries:
-            _name().run_validation(name)
-        return entries
+class Listed(serializers.ListField):
+    """Refuses a list that is too long before it reads any entry."""
 
     def run_child_validation(self, data: Any) -> Any:
-        return super().run_child_validation({storable(key): each for key, each in data.items()})
+        _check_length(data, self.max_length or bounds.MAX_ENTRIES)
+        return super().run_child_validation(data)
+
+
+class ByName(serializers.DictField):
+    def run_child_validation(self, data: Any) -> Any:
+        _check_length(data, bounds.MAX_ENTRIES)
+        named = {_name().run_validation(name): each for name, each in data.items()}
+        return super().run_child_validation(named)
+
+
+def _check_length(entries: Sized, limit: int) -> None:
+    if len(entries) > limit:
+        raise serializers.ValidationError(f"At most {limit:,} entries.")
 
 
 class Finite(serializers.FloatField):
@@ -56,7 +64,7 @@ class Finite(serializers.FloatField):
 class ExpectedActionSerializer(Strict):
     name = _name()
     arguments = serializers.DictField(required=False, allow_null=True)
-    compared = serializers.ListField(child=_name(), required=False, allow_null=True)
+    compared = Listed(child=_name(), required=False, allow_null=True)
 
     def to_internal_value(self, data: Any) -> Any:
         action = {"name": data} if isinstance(data, str) else data
@@ -64,9 +72,8 @@ class ExpectedActionSerializer(Strict):
 
 
 class TaskTypeSettingsSerializer(Strict):
-    expected_actions = serializers.ListField(
+    expected_actions = Listed(
         child=ExpectedActionSerializer(),
-        max_length=bounds.MAX_ENTRIES,
         required=False,
         allow_null=True,
     )
@@ -101,7 +108,7 @@ class SettingsSerializer(Strict):
 
     join_conversations = serializers.BooleanField(required=False)
     attribute_names = ByName(child=_name(), required=False)
-    type_rules = serializers.ListField(
+    type_rules = Listed(
         child=TypeRuleSerializer(), max_length=bounds.MAX_RULES, required=False
     )
     renamed_types = ByName(child=_name(), required=False)
@@ -112,8 +119,8 @@ class SettingsSerializer(Strict):
     )
     grade_score = _name(required=False, allow_null=True)
     grade_threshold = Finite(required=False)
-    complaint_scores = serializers.ListField(
-        child=_name(), max_length=bounds.MAX_ENTRIES, required=False
+    complaint_scores = Listed(
+        child=_name(), required=False
     )
     prices = ByName(child=PriceSerializer(), required=False)
 
@@ -127,7 +134,7 @@ class SettingsSerializer(Strict):
 class PrivacySerializer(Strict, serializers.ModelSerializer):
     """What is stored, for how long, and whether reviewers see each other's work."""
 
-    redaction_patterns = serializers.ListField(
+    redaction_patterns = Listed(
         child=serializers.CharField(trim_whitespace=False), required=False
     )
     retention_days = serializers.IntegerField(

@@ -63,7 +63,8 @@ def _needs(project: Project) -> list[Need]:
             _CONTENT_LINE,
         ),
         Need(
-            "Step efficiency", Q(outcome=Outcome.SUCCESS), "successful runs", Q(min_steps__isnull=False),
+            "Step efficiency", Q(outcome=Outcome.SUCCESS), "successful runs",
+            Q(min_steps__isnull=False),
             "State the fewest steps needed. Otherwise it is learned from repeated successes.",
             'span.set_attribute("task.min_steps", 4)',
         ),

@@ -5,8 +5,8 @@ from django.template import Context, Template
 from django.utils import timezone
 
 
-def render(text, **context):
-    return Template("{% load ui %}" + text).render(Context(context, autoescape=True))
+def render(source, **context):
+    return Template("{% load ui %}" + source).render(Context(context, autoescape=True))
 
 
 @pytest.mark.parametrize(

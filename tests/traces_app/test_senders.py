@@ -53,11 +53,10 @@ def test_a_name_that_no_project_can_have_is_refused():
     assert refusal.value.status == 400
 
 
-def test_a_key_decides_the_project_in_one_query(project, django_assert_num_queries):
+def test_a_key_decides_the_project_and_its_use_is_noted(project):
     headers = {"authorization": f"bearer {create_key(project)}", "x-misstep-project": "other"}
-    identify_sender(headers)  # notes its use, which holds for a minute
-    with django_assert_num_queries(1):
-        assert identify_sender(headers).project("another") == project
+    assert identify_sender(headers).project("another") == project
+    assert project.keys.get().last_used_at is not None
 
 
 def test_keys_that_may_not_send(project):

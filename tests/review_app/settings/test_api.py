@@ -38,7 +38,7 @@ def test_a_change_keeps_the_rest_and_reaches_stored_runs(project, patch):
         ({"attribute_names": {"trial": "n"}}, "Only these can be mapped"),
         ({"renamed_types": {"a": ""}}, "renamed_types.a: This field may not be blank"),
         ({"grade_threshold": "inf"}, "A valid number is required"),
-        ({"type_rules": [{"when": "called"}] * 201}, "no more than 200"),
+        ({"type_rules": [{"when": "called"}] * 201}, "type_rules: At most 200 entries"),
     ],
 )
 def test_a_bad_setting_is_named(project, patch, body, words):
