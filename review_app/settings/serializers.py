@@ -108,9 +108,7 @@ class SettingsSerializer(Strict):
 
     join_conversations = serializers.BooleanField(required=False)
     attribute_names = ByName(child=_name(), required=False)
-    type_rules = Listed(
-        child=TypeRuleSerializer(), max_length=bounds.MAX_RULES, required=False
-    )
+    type_rules = Listed(child=TypeRuleSerializer(), max_length=bounds.MAX_RULES, required=False)
     renamed_types = ByName(child=_name(), required=False)
     task_types = ByName(child=TaskTypeSettingsSerializer(), required=False)
     tools = ByName(child=ToolSettingsSerializer(), required=False)
@@ -119,9 +117,7 @@ class SettingsSerializer(Strict):
     )
     grade_score = _name(required=False, allow_null=True)
     grade_threshold = Finite(required=False)
-    complaint_scores = Listed(
-        child=_name(), required=False
-    )
+    complaint_scores = Listed(child=_name(), required=False)
     prices = ByName(child=PriceSerializer(), required=False)
 
     def validate_attribute_names(self, names: dict[str, str]) -> dict[str, str]:
@@ -134,9 +130,7 @@ class SettingsSerializer(Strict):
 class PrivacySerializer(Strict, serializers.ModelSerializer):
     """What is stored, for how long, and whether reviewers see each other's work."""
 
-    redaction_patterns = Listed(
-        child=serializers.CharField(trim_whitespace=False), required=False
-    )
+    redaction_patterns = Listed(child=serializers.CharField(trim_whitespace=False), required=False)
     retention_days = serializers.IntegerField(
         min_value=1, max_value=MAX_RETENTION_DAYS, required=False, allow_null=True
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
+from traces_app.across_runs import MEASURED_SUCCESS, has_minimum
 from traces_app.models import Project
 from traces_app.vocabulary import Outcome, Stop
 
@@ -63,8 +64,7 @@ def _needs(project: Project) -> list[Need]:
             _CONTENT_LINE,
         ),
         Need(
-            "Step efficiency", Q(outcome=Outcome.SUCCESS), "successful runs",
-            Q(min_steps__isnull=False),
+            "Step efficiency", MEASURED_SUCCESS, "successful runs", has_minimum(project),
             "State the fewest steps needed. Otherwise it is learned from repeated successes.",
             'span.set_attribute("task.min_steps", 4)',
         ),

@@ -1,20 +1,21 @@
 import pytest
 
-from tests.cast import make_run
+from tests.cast import Script, record
 from tests.people import key_holder
 
 API = "/api/v1/projects/support"
 
 
 def test_following_next_gives_every_row_once(project):
-    made = {make_run(project).trace_id for _ in range(5)}
+    scripts = [Script().say("Done.") for _ in range(5)]
+    record(project, *scripts)
     client, url, pages = key_holder(project), f"{API}/runs?page_size=2", []
     while url:
         body = client.get(url).json()
         pages.append([run["trace_id"] for run in body["results"]])
         url = body["next"]
     assert [len(page) for page in pages] == [2, 2, 1]
-    assert {trace_id for page in pages for trace_id in page} == made
+    assert {one for page in pages for one in page} == {script.trace_id for script in scripts}
 
 
 def test_a_page_past_the_limit_is_refused_by_name(project):
