@@ -111,23 +111,27 @@ def _set(target: AnyValue, value: Any) -> None:
         target.string_value = to_json(value)
 
 
-def nanoseconds(moment: str | float | None) -> int:
+def nanoseconds(time: str | float | None) -> int:
     """From ISO 8601, taken as UTC if it names no zone, or a count since 1970. None gives 0."""
-    if not moment:
+    if not time:
         return 0
-    if isinstance(moment, str) and not re.fullmatch(r"[0-9]{9,20}(\.[0-9]+)?", moment):
+    if isinstance(time, str) and not re.fullmatch(r"[0-9]{9,20}(\.[0-9]+)?", time):
         try:
-            when = datetime.fromisoformat(moment.strip().removesuffix(" UTC"))
+            when = datetime.fromisoformat(time.strip().removesuffix(" UTC"))
         except ValueError:
-            raise UnreadableError(f"{moment[:40]!r} is not a time in ISO 8601") from None
+            raise UnreadableError(f"{time[:40]!r} is not a time in ISO 8601") from None
         since_1970 = when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH
         return _checked(since_1970 // timedelta(microseconds=1) * 1000)
-    count = (float if "." in moment else int)(moment) if isinstance(moment, str) else moment
+    count = (float if "." in time else int)(time) if isinstance(time, str) else time
     if not 0 <= count < 2**64:
-        raise UnreadableError(f"{moment} is not a time")
+        raise UnreadableError(f"{time} is not a time")
     # Any date from 1973 on falls in a different range for each unit.
     unit = next((10**p for p, top in ((9, 1e11), (6, 1e14), (3, 1e17)) if count < top), 1)
     return _checked(round(count * unit))
+
+
+def moment(text: str) -> datetime:
+    return _EPOCH + timedelta(microseconds=nanoseconds(text) // 1000)
 
 
 def source_of(context: Context, format_name: str) -> str:

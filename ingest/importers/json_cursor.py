@@ -10,7 +10,7 @@ from ingest.importers.shapes import UnreadableError, too_large
 CHUNK = 2**20
 MARGIN = 64  # a value that ends or fails this near the end of the window may only be cut short
 INDENT_LIMIT = 40
-ENDS_EARLY = "The file is cut short here"
+ENDS_EARLY = "The record is cut short"
 
 # Files that were joined carry byte-order marks inside, and DOS ends one with Ctrl-Z.
 _CONTENT = re.compile(r"[^\s\ufeff\x1a]")
@@ -104,11 +104,14 @@ class Cursor:
                 self.let_go()
 
     def skip_line(self) -> None:
+        """Step over text, but not over a brace at its end, where a record may have been printed."""
+        is_member = self.peek() == '"'
         while (end := self._text.find("\n", self._at)) < 0:
-            self._at = len(self._text)
+            self._at = max(self._at, len(self._text) - 1)
             if not self._read_more():
+                self._at = len(self._text)
                 return
-        self._at = end
+        self._at = end - 1 if self._text[end - 1] == "{" and not is_member else end
 
     def indent(self) -> int | None:
         """How far the next value is indented; None if it does not start its line."""

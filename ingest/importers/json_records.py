@@ -34,7 +34,7 @@ def json_records(stream: IO[str], layout: Layout, limit: int) -> Iterator[Record
         line = cursor.line
         cursor.keep()
         try:
-            if first == "{":
+            if first == "{" and not cursor.is_next("{'", within=2):  # a dict as Python prints it
                 yield from _object(cursor, layout)
             elif _opens_records(cursor):
                 yield from _list(cursor, layout)
@@ -53,7 +53,7 @@ def json_records(stream: IO[str], layout: Layout, limit: int) -> Iterator[Record
 
 def _opens_records(cursor: Cursor) -> bool:
     """Tells a list from a line of a log, such as "[INFO] started"."""
-    opens = cursor.take("[") and cursor.peek() in "{[]n"
+    opens = cursor.take("[") and (cursor.peek() in "{[]" or cursor.is_next("null", within=4))
     cursor.go_back()
     return opens
 

@@ -22,7 +22,7 @@ from ingest.importers.shapes import (
 from ingest.importers.sources import Allowance, Source, TooLargeError, Unpacked, unpack
 from ingest.otlp.messages import OtlpError
 
-LOOK_AHEAD = 1000  # records in which a known one must turn up
+LOOK_AHEAD = 10_000  # records in which a known one must turn up
 DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".pb", ".binpb", ".parquet"}
 
 
@@ -64,12 +64,16 @@ def _read_file(file: Unpacked, options: Options) -> Iterator[tuple[Place, Item |
     yield Place(source.name), Opened(detected.name)
     context = Context(source.path, options)
     for record in chain(before, [first], records):
-        if record.is_text and detected.among_text:
+        if detected.among_text and _is_stray(record):
             continue
         place = Place(source.name, record.line, record.number)
         for item in _read_record(record, detected, context):
             if options.labels or not isinstance(item, Attribution):
                 yield place, item
+
+
+def _is_stray(record: Record) -> bool:
+    return record.is_text or not (record.damage or isinstance(record.value, dict))
 
 
 def _first_known(

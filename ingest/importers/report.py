@@ -37,6 +37,7 @@ class Report:
     problem_count: int = 0
     problems: list[Remark] = field(default_factory=list)
     over_limit: bool = False
+    other_settings: bool = False  # an export's were not taken, as the project has its own
 
     def add_problem(self, place: Place, message: str) -> None:
         self.problem_count += 1
@@ -52,6 +53,7 @@ class Report:
         self.problems = (self.problems + later.problems)[:MOST_REMARKS]
         self.waiting_count, self.waiting = later.waiting_count, later.waiting
         self.over_limit |= later.over_limit
+        self.other_settings |= later.other_settings
 
     @property
     def took_anything(self) -> bool:
@@ -90,6 +92,8 @@ class Report:
         if self.verdicts_before_spans:
             early = counted(self.verdicts_before_spans, "verdict")
             cautions.append(f"No spans have come yet for {early}.")
+        if self.other_settings:
+            cautions.append("The project keeps its own settings, which differ from the export's.")
         if self.skipped_files:
             cautions.append(f"Passed over {counted(self.skipped_files, 'other file')}.")
         return cautions

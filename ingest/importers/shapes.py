@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
 
+from ingest.exporting.saved import SavedProject, SavedTrace
 from ingest.otlp.messages import LogsRequest, TracesRequest
 from traces_app.vocabulary import Outcome
 
@@ -100,7 +102,7 @@ class Score:
     value: float
     source: str = ""
     comment: str = ""
-    given_ns: int = 0  # when, if the source says; it tells two equal scores apart
+    given_at: datetime | None = None  # when, if the source says; it tells two equal scores apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +117,7 @@ class Attribution:
     contributing: tuple[int, ...] = ()
 
 
-Entry = Verdict | Score | Attribution
+Entry = Verdict | Score | Attribution | SavedProject | SavedTrace
 Item = TracesRequest | LogsRequest | Entry | Problem
 
 

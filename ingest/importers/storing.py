@@ -1,11 +1,12 @@
 """Stores what the readers yield, in batches, by the same code as spans from the network."""
 
 from array import array
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
+from ingest.exporting.restoring import restore_project, restore_trace
+from ingest.exporting.saved import SavedProject, SavedTrace
 from ingest.importers.reading import Opened
 from ingest.importers.report import Report
 from ingest.importers.shapes import Attribution, Item, Place, Problem, Score, Verdict
@@ -21,73 +22,84 @@ BATCH_BYTES = 4 * 2**20
 BATCH_ENTRIES = 1000
 
 
-def store(project: Project, items: Iterable[tuple[Place, Item | Opened]], report: Report) -> array:
+def store(
+    project: Project,
+    items: Iterable[tuple[Place, Item | Opened]],
+    report: Report,
+    *,
+    as_admin: bool,
+) -> Sequence[int]:
     """Returns the traces that the items hold. Verdicts and labels are left for `settle`."""
-    batch = _Batch(project, report)
+    writer = _Writer(project, report, as_admin)
     for place, item in items:
-        batch.add(place, item)
-    batch.flush()
-    return batch.trace_pks
+        writer.add(place, item)
+    writer.flush()
+    return writer.trace_pks
 
 
-class _Batch:
-    def __init__(self, project: Project, report: Report) -> None:
+class _Writer:
+    def __init__(self, project: Project, report: Report, as_admin: bool) -> None:
         self._project = project
         self._report = report
+        self._as_admin = as_admin
         self.trace_pks = array("q")  # eight bytes a trace is all that grows with the import
-        self._start()
+        self._start_batch()
 
-    def _start(self) -> None:
+    def _start_batch(self) -> None:
         self._spans = TracesRequest()
-        self._scores: list[Score] = []
-        self._waiting: list[tuple[Place, Verdict | Attribution]] = []
         self._size = 0
-        self._place: Place | None = None
+        self._first_place: Place | None = None
+        self._entries: list[Score | SavedTrace] = []
+        self._waiting: list[tuple[Place, Verdict | Attribution]] = []
 
     def add(self, place: Place, item: Item | Opened) -> None:
-        if isinstance(item, TracesRequest | LogsRequest):
-            self._add_request(place, item)
-        elif isinstance(item, Score):
-            self._scores.append(item)
-        elif isinstance(item, Verdict | Attribution):
-            self._waiting.append((place, item))
-        elif isinstance(item, Problem):
-            self._report.add_problem(place, item.message)
-            self._report.over_limit |= item.over_limit
-        elif item.format is None:
-            self._report.skipped_files += 1
-        else:
-            self._report.files[item.format] = self._report.files.get(item.format, 0) + 1
-        if self._size >= BATCH_BYTES or len(self._scores) + len(self._waiting) >= BATCH_ENTRIES:
+        report = self._report
+        match item:
+            case TracesRequest():
+                self._first_place = self._first_place or place
+                self._size += item.ByteSize()
+                self._spans.MergeFrom(item)
+            case LogsRequest():  # never merged: equal records count twice within one request
+                receipt = store_logs(self._project, item, from_file=True)
+                report.log_records += receipt.stored + receipt.duplicates
+                self._note_refusals(receipt, place)
+            case Score() | SavedTrace():
+                self._entries.append(item)
+            case Verdict() | Attribution():
+                self._waiting.append((place, item))
+            case SavedProject():
+                report.other_settings |= not restore_project(self._project, item)
+            case Problem():
+                report.add_problem(place, item.message)
+                report.over_limit |= item.over_limit
+            case Opened(None):
+                report.skipped_files += 1
+            case Opened(str(name)):
+                report.files[name] = report.files.get(name, 0) + 1
+        if self._size >= BATCH_BYTES or len(self._entries) + len(self._waiting) >= BATCH_ENTRIES:
             self.flush()
 
-    def _add_request(self, place: Place, request: TracesRequest | LogsRequest) -> None:
-        self._place = self._place or place
-        self._size += request.ByteSize()
-        if isinstance(request, TracesRequest):
-            self._spans.MergeFrom(request)
-        else:
-            # Equal log records count twice within a request, so requests must stay apart.
-            self._count_logs(store_logs(self._project, request, from_file=True), place)
-
     def flush(self) -> None:
-        if self._spans.resource_spans and self._place:
+        # Entries go first, so that their traces are analysed only once.
+        for entry in self._entries:
+            self._enter(entry)
+        if self._first_place:
             receipt = store_traces(self._project, self._spans, from_file=True)
             self._report.new_spans += receipt.stored
             self._report.known_spans += receipt.duplicates
             self.trace_pks.extend(receipt.trace_pks.values())
-            self._note_refusals(receipt, self._place)
-        for score in self._scores:
-            _add_once(self._project, score)
-        self._report.scores += len(self._scores)
-        keep_waiting(self._project, self._waiting)
-        if self._size:
+            self._note_refusals(receipt, self._first_place)
             transaction.on_commit(wake_analysis, robust=True)
-        self._start()
+        keep_waiting(self._project, self._waiting)
+        self._start_batch()
 
-    def _count_logs(self, receipt: Receipt, place: Place) -> None:
-        self._report.log_records += receipt.stored + receipt.duplicates
-        self._note_refusals(receipt, place)
+    def _enter(self, entry: Score | SavedTrace) -> None:
+        if isinstance(entry, Score):
+            _add_once(self._project, entry)
+            self._report.scores += 1
+        else:
+            restore_trace(self._project, entry, over_reviews=self._as_admin)
+            self._report.reviews += sum(not review.replaced_at for review in entry.reviews)
 
     def _note_refusals(self, receipt: Receipt, place: Place) -> None:
         if receipt.refused:
@@ -98,9 +110,7 @@ class _Batch:
 def _add_once(project: Project, score: Score) -> None:
     trace = trace_named(project, score.trace_id)
     lock_traces([trace.pk])
-    when = (
-        {"created_at": datetime.fromtimestamp(score.given_ns / 1e9, UTC)} if score.given_ns else {}
-    )
+    when = {"created_at": score.given_at} if score.given_at else {}
     same = trace.scores.filter(name=label(score.name), source=label(score.source), **when)
     if not same.filter(value=score.value, comment=storable(score.comment)).exists():
         added = add_score(

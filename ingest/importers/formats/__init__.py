@@ -10,6 +10,7 @@ from ingest.importers.formats import (
     console,
     jaeger,
     langfuse,
+    misstep,
     otlp,
     phoenix,
     tau2_bench,
@@ -24,6 +25,7 @@ from ingest.importers.shapes import Format
 
 # The first that recognises a record reads it, so the more particular come first.
 _TABLE = (
+    misstep.FORMAT,
     otlp.FORMAT,
     tempo.FORMAT,
     jaeger.FORMAT,

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ingest.importers.building import Draft, nanoseconds, recorded_spans
+from ingest.importers.building import Draft, moment, nanoseconds, recorded_spans
 from ingest.importers.ids import SPAN_BYTES, TRACE_BYTES, any_id
 from ingest.importers.json_text import as_text, parsed
 from ingest.importers.shapes import (
@@ -228,7 +228,7 @@ def _score(score: _Score, trace: _Trace) -> Iterator[Score]:
         float(value),
         source=f"langfuse {score.source or ''}".strip().lower(),
         comment=score.comment or "",
-        given_ns=nanoseconds(score.timestamp),
+        given_at=moment(score.timestamp) if score.timestamp else None,
     )
 
 

@@ -19,11 +19,16 @@ from ingest.importers.shapes import (
     Target,
     shaped,
 )
+from ingest.transcript import Ending
 from traces_app.vocabulary import StepKind
 
 CREDIT = "Who&When data set"
 _ROLE = re.compile(r"(?P<agent>[^(]*)(\((-> ?(?P<target>.+)|.*)\))?", re.DOTALL)
 _EXIT_CODE = re.compile(r"exitcode: (-?\d+)")
+_ENDINGS = {
+    Ending.LIMIT: re.compile(r"\AMax (rounds|time) \(\w+\) reached"),
+    Ending.CRASHED: re.compile(r"Error processing publish message(?=\s+Traceback)"),
+}
 _CODE_BLOCK = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
 
 
@@ -65,11 +70,20 @@ def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
         request=run.question,
         more={"task.complexity": None if run.level is None else str(run.level)},
     )
+    head.ending, head.ending_detail = _ending(_text(run.history[-1]) if run.history else "")
     steps = [_step(index, run.history) for index in range(len(run.history))]
     request = run_request(head, steps, context)
     yield request
     if run.mistake_step not in (None, "") and context.options.labels:
         yield _label(run, request.resource_spans[0].scope_spans[0].spans[0].trace_id.hex())
+
+
+def _ending(last_entry: str) -> tuple[Ending | None, str | None]:
+    """Magentic-One logs why it stopped as if that were one more message."""
+    for ending, pattern in _ENDINGS.items():
+        if found := pattern.search(last_entry):
+            return ending, found[0]
+    return None, None
 
 
 def _instructions(prompts: dict[str, str] | str | None) -> str | None:
@@ -97,8 +111,7 @@ def _step(index: int, history: list[_Entry]) -> Child:
         handoff = step_span(StepKind.HANDOFF, index, text, agent)
         handoff.attributes[attributes.TARGET_AGENT] = role["target"]
         return handoff
-    is_last = index == len(history) - 1
-    return step_span(StepKind.FINAL if is_last else StepKind.MESSAGE, index, text, agent)
+    return step_span(StepKind.MESSAGE, index, text, agent)
 
 
 def _text(entry: _Entry) -> str:

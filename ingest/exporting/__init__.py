@@ -1,0 +1,1 @@
+"""What an export must hold for an import to rebuild its runs: spans, and all that was entered."""

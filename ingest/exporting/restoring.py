@@ -1,0 +1,112 @@
+"""Puts back what people had entered, from an export. Doing it twice changes nothing."""
+
+import msgspec
+from django.db import transaction
+
+from ingest.exporting.saved import SavedCause, SavedProject, SavedReview, SavedTrace
+from traces_app.causes import add_cause, project_causes
+from traces_app.entries import set_labels, set_outcome, trace_named
+from traces_app.models import Cause, Draw, Project, Review, Trace
+from traces_app.pending import change_settings, lock_traces, mark_pending
+from traces_app.project_settings import ProjectSettings
+from traces_app.reviews import save_review
+from traces_app.text import label
+
+
+def restore_project(project: Project, saved: SavedProject) -> bool:
+    """Only an untouched project takes the settings. Returns whether it has them now."""
+    is_empty = not project.traces.filter(span_count__gt=0).exists()
+    if is_empty and project.settings == ProjectSettings():
+        change_settings(project, lambda _defaults: saved.settings)
+        _restore_causes(project, saved.causes)
+        for name, query in saved.views.items():
+            project.views.get_or_create(name=name, defaults={"query": query})
+    return project.settings == saved.settings
+
+
+@transaction.atomic
+def _restore_causes(project: Project, saved: list[SavedCause]) -> None:
+    project_causes(project)
+    causes = {}
+    for each in saved:
+        fields = {name: getattr(each, name) for name in ("name", "group", "description")}
+        causes[each.key], _ = project.causes.update_or_create(
+            key=each.key, defaults=fields | {"archived": each.archived}
+        )
+    for each in saved:
+        successor = causes.get(each.merged_into or "")
+        if successor and not _leads_to(successor, causes[each.key]):
+            causes[each.key].merged_into = successor
+            causes[each.key].save(update_fields=["merged_into"])
+
+
+def _leads_to(cause: Cause | None, other: Cause) -> bool:
+    while cause and cause != other:
+        cause = cause.merged_into
+    return cause is not None
+
+
+@transaction.atomic
+def restore_trace(project: Project, saved: SavedTrace, *, over_reviews: bool) -> None:
+    """All but its spans and scores. `over_reviews` lets a later review replace its reviewer's."""
+    trace = trace_named(project, saved.trace_id)
+    if saved.outcome:
+        set_outcome(trace, saved.outcome)
+    if saved.labels:
+        set_labels(trace, msgspec.to_builtins(saved.labels))
+    lock_traces([trace.pk])
+    changed = False
+    if saved.received_at < trace.first_received_at:  # a run with no times is listed by it
+        Trace.objects.filter(pk=trace.pk).update(first_received_at=saved.received_at)
+        changed = True
+    for purpose in saved.drawn_for:
+        changed |= Draw.objects.get_or_create(trace=trace, purpose=purpose)[1]
+    if saved.reviews:
+        _restore_reviews(project, trace, saved.reviews, over_reviews)
+    if changed:
+        mark_pending([trace.pk])
+
+
+def _restore_reviews(
+    project: Project, trace: Trace, saved: list[SavedReview], over_reviews: bool
+) -> None:
+    known = set(trace.reviews.values_list("reviewer", "created_at"))
+    protected = set() if over_reviews else {reviewer for reviewer, _ in known}
+    for review in saved:
+        reviewer = label(review.reviewer)
+        if (reviewer, review.created_at) in known or reviewer in protected:
+            continue
+        cause = review.cause and _cause(project, review.cause)
+        if review.replaced_at:
+            _keep_earlier_version(trace, review, cause)
+        else:
+            _save_current(trace, review, cause)
+
+
+def _cause(project: Project, saved: SavedCause) -> Cause:
+    return add_cause(project, saved.name, saved.group, description=saved.description, key=saved.key)
+
+
+def _save_current(trace: Trace, review: SavedReview, cause: Cause | None) -> None:
+    save_review(
+        trace,
+        review.reviewer,
+        origin_anchor=review.origin_anchor,
+        cause=cause,
+        contributing_anchors=review.contributing_anchors,
+        note=review.note,
+        outcome=review.outcome,
+        overruled=[(each.kind.value, each.anchor) for each in review.overruled],
+        suggestions=[(each.anchor, each.cause) for each in review.suggestions],
+        in_bulk=review.in_bulk,
+        is_final=review.is_final,
+        created_at=review.created_at,
+    )
+
+
+def _keep_earlier_version(trace: Trace, review: SavedReview, cause: Cause | None) -> None:
+    shown = [each.anchor for each in review.suggestions]
+    origin = review.origin_anchor
+    fields = msgspec.to_builtins(review) | {"cause": cause, "reviewer": label(review.reviewer)}
+    taken = shown.index(origin) + 1 if origin in shown else None
+    Review.objects.create(trace=trace, suggestion_taken=taken, **fields)

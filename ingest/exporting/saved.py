@@ -1,0 +1,94 @@
+"""The part of an exported line that `misstep import` reads back. The rest of it is derived."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from traces_app.project_settings import ProjectSettings
+from traces_app.vocabulary import CauseGroup, FindingKind, Outcome
+
+VERSION = 1
+
+_Moment = Annotated[datetime, Meta(tz=True)]
+_CauseKey = Annotated[str, Meta(pattern=r"\A[-a-zA-Z0-9_]{1,64}\Z")]
+_Finite = Annotated[float, Meta(ge=-1.7976931348623157e308, le=1.7976931348623157e308)]
+
+
+class SavedCause(Struct):
+    key: _CauseKey
+    name: Annotated[str, Meta(max_length=100)]
+    group: CauseGroup
+    description: Annotated[str, Meta(max_length=200)] = ""
+    archived: bool = False
+    merged_into: _CauseKey | None = None
+
+
+class SavedProject(Struct):
+    """On the first line only."""
+
+    settings: ProjectSettings
+    causes: list[SavedCause] = []
+    views: dict[Annotated[str, Meta(max_length=60)], str] = {}
+
+
+class SavedLabels(Struct, omit_defaults=True):
+    task_type: str | None = None
+    task_id: str | None = None
+    trial: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    variant: str | None = None
+    complexity: str | None = None
+
+
+class SavedScore(Struct):
+    name: str
+    value: _Finite
+    created_at: _Moment
+    source: str = ""
+    comment: str = ""
+
+
+class Overruled(Struct):
+    kind: FindingKind
+    anchor: str | None = None
+
+
+class Suggested(Struct):
+    anchor: str
+    cause: str | None = None
+
+
+class SavedReview(Struct):
+    """One version of a review. All but a reviewer's current one have `replaced_at`."""
+
+    reviewer: str
+    created_at: _Moment
+    replaced_at: _Moment | None = None
+    origin_anchor: str | None = None
+    cause: SavedCause | None = None
+    contributing_anchors: list[str] = []
+    note: str = ""
+    outcome: Outcome | None = None
+    overruled: list[Overruled] = []
+    suggestions: Annotated[list[Suggested], Meta(max_length=100)] = []
+    in_bulk: bool = False
+    is_final: bool = False
+
+
+class SavedTrace(Struct):
+    trace_id: Annotated[str, Meta(pattern=r"\A(?!0{32})[0-9a-f]{32}\Z")]
+    received_at: _Moment
+    outcome: Outcome | None = None
+    labels: SavedLabels | None = None
+    scores: list[SavedScore] = []
+    reviews: list[SavedReview] = []
+    drawn_for: list[Literal["review", "grade"]] = []
+    # OTLP protobuf requests, compressed with zstd. JSON has them in base64.
+    spans: bytes = b""
+    logs: bytes = b""
+
+
+class SavedLine(Struct):
+    misstep_export: int
+    traces: list[SavedTrace]
+    project: SavedProject | None = None

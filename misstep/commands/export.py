@@ -1,0 +1,95 @@
+"""`misstep export`: filtered runs as CSV or JSON Lines."""
+
+import gzip
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import typer
+
+from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
+from misstep.filter_options import Filters, with_filters
+from misstep.remote import Remote, Url
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+    RECOVERIES = "recoveries"
+
+
+@app.command()
+@with_filters
+def export(
+    filters: Filters,
+    file: Annotated[
+        Path | None,
+        typer.Argument(dir_okay=False, help="By default, standard output. .gz is compressed."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="The same as FILE.")
+    ] = None,
+    format_: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="jsonl, unless FILE ends in .csv."),
+    ] = None,
+    project: Project = "default",
+    data_dir: DataDir = None,
+    url: Url = None,
+) -> None:
+    """Write runs as JSON Lines that `misstep import` reads back, as CSV, or their recoveries."""
+    path = None if str(output or file) == "-" else output or file
+    is_table = path and path.name.lower().removesuffix(".gz").endswith(".csv")
+    name = (format_ or (Format.CSV if is_table else Format.JSONL)).value
+    if url:
+        with Remote(url, project).stream("GET", "export", filters | {"format": name}) as response:
+            _write(response.iter_bytes(), path)
+        return
+    with open_store(data_dir):
+        from django.utils.datastructures import MultiValueDict
+
+        from review_app.transfer import exporting
+        from traces_app.filters import BadFilterError
+
+        try:
+            _write(exporting.export(existing_project(project), name, MultiValueDict(filters)), path)
+        except BadFilterError as error:
+            fail(str(error), status=2)
+
+
+def _write(blocks: Iterable[bytes], path: Path | None) -> None:
+    size = 0
+    try:
+        with _opened(path) as file:
+            for block in blocks:
+                size += file.write(block)
+    except BrokenPipeError:
+        raise  # such as `| head`, which Typer ends quietly
+    except OSError as error:
+        fail(f"Cannot write {path or 'the output'}: {error.strerror}")
+    if size == 0:
+        console.print("Nothing passes these filters.")
+    elif path:
+        console.print(f"Wrote {path}.", markup=False)
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[IO[bytes] | Any]:
+    """A file takes its name only once it is whole, so a failed export replaces no earlier one."""
+    if path is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+        with path.open("wb") as file:
+            yield file
+    else:
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            with (gzip.open if path.suffix == ".gz" else open)(partial, "wb") as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

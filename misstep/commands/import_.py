@@ -1,0 +1,184 @@
+"""`misstep import`: runs, verdicts and labels from files."""
+
+import sys
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.text import Text
+
+from misstep.cli import (
+    DataDir,
+    Json,
+    Project,
+    app,
+    console,
+    fail,
+    open_store,
+    project_created_if_missing,
+)
+from misstep.remote import Remote, Url
+
+if TYPE_CHECKING:
+    from ingest.importers.report import Report
+
+STANDARD_INPUT = Path("-")
+_WAITING_SHOWN = 5
+_BLOCK_BYTES = 256 * 1024
+
+
+@app.command("import")
+def import_(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True, allow_dash=True, help="Files, folders or archives; - is standard input."
+        ),
+    ],
+    format_: Annotated[
+        str | None, typer.Option("--format", help="By default, told from the content.")
+    ] = None,
+    task_type: Annotated[str | None, typer.Option(help="The task type of every run.")] = None,
+    variant: Annotated[str | None, typer.Option(help="The variant of every run.")] = None,
+    labels: Annotated[bool, typer.Option(help="Take a data set's labels as reviews.")] = True,
+    project: Project = "default",
+    data_dir: DataDir = None,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Import runs, verdicts or labels from files, and wait until they are analysed."""
+    import msgspec
+
+    from ingest.importers.formats import FORMATS
+    from traces_app.text import storable
+
+    if format_ and (format_ := format_.lower()) not in FORMATS:
+        fail(f"There is no format {format_!r}. The known formats are {', '.join(FORMATS)}.", 2)
+    options = {
+        "format": format_,
+        "task_type": task_type and storable(task_type),
+        "variant": variant and storable(variant),
+        "labels": labels,
+    }
+    if url:
+        report = _send(Remote(url, project), paths, options)
+    else:
+        with open_store(data_dir):
+            report = _import(project, paths, options)
+    _tell(report)
+    if as_json:
+        print(msgspec.json.encode(report).decode())
+    if report.problem_count:
+        raise typer.Exit(1)
+
+
+def _import(project: str, paths: list[Path], options: dict[str, Any]) -> "Report":
+    from ingest.importers.shapes import Options
+    from ingest.importers.sources import from_paths, from_stream
+    from review_app.transfer.importing import import_sources
+
+    sources = []
+    for path in paths:
+        sources += [from_stream(sys.stdin.buffer)] if path == STANDARD_INPUT else from_paths([path])
+    sizes = [source.size for source in sources]
+    with _progress() as progress:
+        reading = progress.add_task(
+            "Reading", total=None if None in sizes else sum(filter(None, sizes))
+        )
+        analysing = progress.add_task("Analysing", total=0, visible=False)
+
+        def show_left(left: int) -> None:
+            total = max(left, progress.tasks[analysing].total or 0)
+            progress.update(analysing, total=total, completed=total - left, visible=True)
+
+        return import_sources(
+            project_created_if_missing(project),
+            sources,
+            Options(**options),
+            on_read=lambda size: progress.advance(reading, size),
+            on_analysed=show_left,
+        )
+
+
+def _send(remote: Remote, paths: list[Path], options: dict[str, Any]) -> "Report":
+    import msgspec
+
+    from ingest.importers.report import Report
+
+    remote.get("status")  # so that a wrong key is found out before the upload
+    report = Report()
+    with _progress() as progress:
+        for path in paths:
+            name = "" if path == STANDARD_INPUT else path.resolve().name
+            with (
+                _as_one_file(path) as file,
+                remote.stream(
+                    "POST",
+                    "imports",
+                    options | {"name": name},
+                    body=_blocks(file, progress),
+                    headers={"Content-Type": "application/octet-stream"},
+                    expected=(200, 400, 413),
+                ) as response,
+            ):
+                answer = remote.json_of(response)
+                if "problems" not in answer:
+                    remote.refuse(response)
+                report.add(msgspec.convert(answer, Report))
+    return report
+
+
+@contextmanager
+def _as_one_file(path: Path) -> Iterator[IO[bytes]]:
+    from ingest.importers.sources import from_paths
+
+    if path == STANDARD_INPUT:
+        yield sys.stdin.buffer
+    elif not path.is_dir():
+        with path.open("rb") as file:
+            yield file
+    else:
+        with TemporaryFile() as packed:
+            with zipfile.ZipFile(
+                packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as archive:
+                for source in from_paths([path]):
+                    archive.write(source.name, source.path)
+            packed.seek(0)
+            yield packed
+
+
+def _blocks(file: IO[bytes], progress: Progress) -> Iterator[bytes]:
+    size = None
+    if file.seekable():
+        start = file.tell()
+        size = file.seek(0, 2) - start
+        file.seek(start)
+    sending = progress.add_task("Sending", total=size)
+    while block := file.read(_BLOCK_BYTES):
+        progress.advance(sending, len(block))
+        yield block
+    progress.remove_task(sending)
+    progress.add_task("Analysing", total=None)
+
+
+def _progress() -> Progress:
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _tell(report: "Report") -> None:
+    for problem in report.problems:
+        console.print(Text(str(problem), "red"))
+    if more := report.problem_count - len(report.problems):
+        console.print(Text(f"And {more:,} more.", "red"))
+    console.print(Text(report.summary()))
+    if report.waiting:
+        console.print(Text(report.waiting_summary(), "yellow"))
+        for remark in report.waiting[:_WAITING_SHOWN]:
+            console.print(Text(f"  {remark}"))

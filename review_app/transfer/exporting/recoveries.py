@@ -1,0 +1,130 @@
+"""Recovered episodes as chats, in the form that fine-tuning services take."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from ingest.importers.json_text import as_text
+from ingest.transcript import Step, Transcript
+from metrics_app.analysis import Examined, examine
+from metrics_app.verdicts.shapes import StepVerdict
+from review_app.transfer.exporting.lines import json_line
+from review_app.transfer.exporting.selection import Chosen, batches
+from traces_app.models import Run
+from traces_app.text import storable_value
+from traces_app.vocabulary import Outcome, StepKind
+
+BATCH_RUNS = 200
+
+Json = dict[str, Any]
+Judged = tuple[Step, StepVerdict]
+
+
+def recovery_lines(chosen: Chosen) -> Iterator[bytes]:
+    for pks in batches(chosen.runs.filter(episodes_recovered__gt=0), BATCH_RUNS):
+        for run in Run.objects.filter(pk__in=pks):
+            try:
+                examined = examine(run)
+            except Run.DoesNotExist:  # deleted since the export began
+                continue
+            for example in _examples(run, examined, chosen.tool):
+                yield json_line(storable_value(example))
+
+
+def _examples(run: Run, examined: Examined, tool: str | None) -> Iterator[Json]:
+    steps = list(examined.steps())
+    for failed, verdict in steps:
+        episode = verdict.episode
+        if not (episode and episode.recovered) or (tool and tool != verdict.tool):
+            continue
+        told = _until_it_speaks(_seen_by(failed.agent, steps), episode.last_step)
+        # What follows the recovery is worth learning only if the run came right.
+        good_until = len(steps) if run.outcome == Outcome.SUCCESS else episode.last_step
+        messages = _messages(told, range(failed.number + 1, good_until + 1))
+        if failed.arguments is None or not any(message.get("weight") for message in messages):
+            continue  # its content was not captured, or the agent did nothing to learn from
+        yield {
+            "messages": [*_opening(examined.transcript, told), *messages],
+            **_tools(examined.transcript),
+            "metadata": {
+                "trace_id": run.trace_id,
+                "task_type": run.task_type,
+                "outcome": run.outcome,
+                "failed_step": failed.number,
+                "tool": verdict.tool,
+                "failure": verdict.failure,
+                "response": episode.response,
+            },
+        }
+
+
+def _seen_by(agent: str | None, steps: Sequence[Judged]) -> list[Judged]:
+    return [pair for pair in steps if pair[0].agent == agent or pair[0].kind is StepKind.USER]
+
+
+def _until_it_speaks(steps: list[Judged], after: int) -> list[Judged]:
+    for place, (step, _) in enumerate(steps):
+        if step.number > after and step.kind in (StepKind.MESSAGE, StepKind.FINAL):
+            return steps[: place + 1]
+    return steps
+
+
+def _opening(transcript: Transcript, steps: list[Judged]) -> Iterator[Json]:
+    if transcript.instructions:
+        yield {"role": "system", "content": transcript.instructions}
+    if transcript.request and not any(step.kind is StepKind.USER for step, _ in steps):
+        yield {"role": "user", "content": transcript.request}
+
+
+def _messages(steps: list[Judged], lesson: range) -> list[Json]:
+    """Only the recovery has weight 1. Failed calls and what led up to them are context."""
+    messages: list[Json] = []
+    for _, together in groupby(steps, key=lambda pair: _turn(pair[0])):
+        turn = list(together)
+        first = turn[0][0]
+        if first.kind is StepKind.USER:
+            messages.append({"role": "user", "content": first.text or ""})
+            continue
+        teaches = first.number in lesson and not any(verdict.failure for _, verdict in turn)
+        if _is_call(first):
+            calls = [_call(step) for step, _ in turn]
+            said = {"content": first.reasoning, "tool_calls": calls}
+        else:
+            said = {"content": first.text or ""}
+        messages.append({"role": "assistant", **said, "weight": int(teaches)})
+        messages += [_result(step) for step, _ in turn if _is_call(step)]
+    while messages and messages[-1]["role"] != "assistant":  # an example ends on the model's turn
+        messages.pop()
+    return messages
+
+
+def _is_call(step: Step) -> bool:
+    return bool(step.tool) and step.kind in (StepKind.TOOL, StepKind.HANDOFF)
+
+
+def _turn(step: Step) -> tuple[str, int]:
+    """Calls that one answer of the model made are one message."""
+    if _is_call(step) and step.turn is not None:
+        return "turn", step.turn
+    return "step", step.number
+
+
+def _call(step: Step) -> Json:
+    arguments = as_text({} if step.arguments is None else step.arguments)
+    function = {"name": step.tool, "arguments": arguments}
+    return {"id": f"call_{step.number}", "type": "function", "function": function}
+
+
+def _result(step: Step) -> Json:
+    error = step.error and (step.error.message or step.error.type or "Error")
+    content = step.result or error or ""
+    return {"role": "tool", "tool_call_id": f"call_{step.number}", "content": content}
+
+
+def _tools(transcript: Transcript) -> Json:
+    functions = [
+        {"name": tool.name} | ({"parameters": tool.schema} if tool.schema else {})
+        for tool in transcript.tools.values()
+    ]
+    tools = [{"type": "function", "function": function} for function in functions]
+    return {"tools": tools} if tools else {}
