@@ -1,9 +1,11 @@
 """OTLP over HTTP. No answer is ever a redirect, which exporters take for success or drop."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial, wraps
 from http import HTTPStatus
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -35,6 +37,21 @@ _DOUBLED = (
     "The data was stored all the same."
 )
 _KEPT_WHILE_MEASURING = 8 * 1024 * 1024
+
+
+class _Answer(HttpResponse):
+    """Takes in the rest of a refused body, or its sender would see only a broken connection."""
+
+    def __init__(self, request: HttpRequest, body: bytes, **options: Any) -> None:
+        super().__init__(body, **options)
+        self._request = request
+
+    def close(self) -> None:
+        with suppress(OSError):
+            for _ in range(4 * settings.MAX_REQUEST_BYTES // compression.PIECE_BYTES + 1):
+                if not self._request.read(compression.PIECE_BYTES):
+                    break
+        super().close()
 
 
 def skip_page_middleware(get_response: Handler) -> Handler:
@@ -148,7 +165,7 @@ def _encoded(request: HttpRequest, message: Message, status: int = 200) -> HttpR
     else:
         body = message.SerializeToString()
     headers = {"Content-Type": encoding, "Content-Length": len(body)}
-    return HttpResponse(body, status=status, headers=headers)
+    return _Answer(request, body, status=status, headers=headers)
 
 
 def _refused(request: HttpRequest, refusal: RefusedError) -> HttpResponse:
