@@ -49,15 +49,15 @@ def export(
             _write(response.iter_bytes(), path)
         return
     with open_store(data_dir):
-        from django.utils.datastructures import MultiValueDict
-
-        from review_app.transfer import exporting
+        from review_app.transfer.exporting import EXPORTS
         from traces_app.filters import BadFilterError
+        from traces_app.selection import Selection
 
         try:
-            _write(exporting.export(existing_project(project), name, MultiValueDict(filters)), path)
+            chosen = Selection.of(existing_project(project), filters)
         except BadFilterError as error:
             fail(str(error), status=2)
+        _write(EXPORTS[name].write(chosen), path)
 
 
 def _write(blocks: Iterable[bytes], path: Path | None) -> None:

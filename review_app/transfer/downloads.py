@@ -10,12 +10,13 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 
-from review_app.transfer.exporting import EXPORTS, export
+from review_app.transfer.exporting import EXPORTS
 from review_app.transfer.negotiation import OwnFormatParameter
 from review_app.transfer.serializers import ExportQuerySerializer
 from traces_app.access import ProjectAPIView, Role, project_page
 from traces_app.filters import BadFilterError
 from traces_app.models import Project
+from traces_app.selection import Selection
 
 
 class ExportView(ProjectAPIView):
@@ -49,7 +50,7 @@ def _download(project: Project, parameters: QueryDict) -> StreamingHttpResponse:
     name = query.validated_data["format"]
     disposition = content_disposition_header(True, f"{project.name}-{EXPORTS[name].file_name}")
     return StreamingHttpResponse(
-        export(project, name, parameters),
+        EXPORTS[name].write(Selection.of(project, parameters)),
         content_type=EXPORTS[name].content_type,
         headers={"Content-Disposition": disposition or "attachment"},
     )

@@ -8,15 +8,16 @@ import msgspec
 from ingest.exporting.saved import VERSION
 from ingest.exporting.saving import saved_project, saved_traces, traces_with_entries
 from review_app.api.representations import runs_json, steps_json
-from review_app.transfer.exporting.selection import Chosen, batches
+from review_app.transfer.exporting.batches import batches
 from traces_app.models import Run
+from traces_app.selection import Selection
 
 BATCH_RUNS = 200
 # Readers that split on any Unicode line break would cut a record at these.
 _LINE_BREAKS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\u2028\u2029"}
 
 
-def run_lines(chosen: Chosen) -> Iterator[bytes]:
+def run_lines(chosen: Selection) -> Iterator[bytes]:
     once = {"project": saved_project(chosen.project)}
     for pks in batches(chosen.runs, BATCH_RUNS):
         runs = {run.trace_id: run for run in Run.objects.filter(pk__in=pks)}

@@ -8,9 +8,10 @@ from ingest.importers.json_text import as_text
 from ingest.transcript import Step, Transcript
 from metrics_app.analysis import Examined, examine
 from metrics_app.verdicts.shapes import StepVerdict
+from review_app.transfer.exporting.batches import batches
 from review_app.transfer.exporting.lines import json_line
-from review_app.transfer.exporting.selection import Chosen, batches
 from traces_app.models import Run
+from traces_app.selection import Selection
 from traces_app.text import storable_value
 from traces_app.vocabulary import Outcome, StepKind
 
@@ -20,22 +21,22 @@ Json = dict[str, Any]
 Judged = tuple[Step, StepVerdict]
 
 
-def recovery_lines(chosen: Chosen) -> Iterator[bytes]:
+def recovery_lines(chosen: Selection) -> Iterator[bytes]:
     for pks in batches(chosen.runs.filter(episodes_recovered__gt=0), BATCH_RUNS):
         for run in Run.objects.filter(pk__in=pks):
             try:
                 examined = examine(run)
             except Run.DoesNotExist:  # deleted since the export began
                 continue
-            for example in _examples(run, examined, chosen.tool):
+            for example in _examples(run, examined, chosen.filters.get("tool", ())):
                 yield json_line(storable_value(example))
 
 
-def _examples(run: Run, examined: Examined, tool: str | None) -> Iterator[Json]:
+def _examples(run: Run, examined: Examined, tools: Sequence[str]) -> Iterator[Json]:
     steps = list(examined.steps())
     for failed, verdict in steps:
         episode = verdict.episode
-        if not (episode and episode.recovered) or (tool and tool != verdict.tool):
+        if not (episode and episode.recovered) or (tools and verdict.tool not in tools):
             continue
         told = _until_it_speaks(_seen_by(failed.agent, steps), episode.last_step)
         # What follows the recovery is worth learning only if the run came right.

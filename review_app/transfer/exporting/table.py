@@ -9,10 +9,11 @@ from datetime import datetime
 from typing import Any
 
 from ingest.importers.json_text import to_json
-from review_app.transfer.exporting.selection import Chosen, batches
+from review_app.transfer.exporting.batches import batches
 from traces_app.across_runs import with_complexity, with_trial_numbers
 from traces_app.models import Review, Run
 from traces_app.reviews import deciding_review, reviews_of_runs
+from traces_app.selection import Selection
 
 BATCH_RUNS = 1000
 
@@ -26,7 +27,7 @@ COLUMNS = (
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
 
 
-def csv_rows(chosen: Chosen) -> Iterator[bytes]:
+def csv_rows(chosen: Selection) -> Iterator[bytes]:
     yield codecs.BOM_UTF8 + _encoded([COLUMNS])
     for pks in batches(chosen.runs, BATCH_RUNS):
         runs = Run.objects.filter(pk__in=pks).select_related("detail")

@@ -1,19 +1,11 @@
-"""The runs that an export is of."""
+"""Takes the runs of an export a batch at a time."""
 
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from traces_app.models import Project, Run
-
-
-@dataclass(frozen=True)
-class Chosen:
-    project: Project
-    runs: QuerySet[Run]
-    tool: str | None  # that they were filtered by
+from traces_app.models import Run
 
 
 def batches(runs: QuerySet[Run], size: int) -> Iterator[list[int]]:
