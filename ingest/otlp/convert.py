@@ -31,7 +31,9 @@ def spans_from_request(request: TracesRequest) -> list[Span]:
         for scope_spans in resource_spans.scope_spans:
             scope = scope_spans.scope.name
             spans += [
-                _span(span, resource, scope) for span in scope_spans.spans if not span_fault(span)
+                plain_span(span, resource, scope)
+                for span in scope_spans.spans
+                if not span_fault(span)
             ]
     return spans
 
@@ -44,8 +46,7 @@ def join_logs(spans: list[Span], logs: LogsRequest) -> None:
     by_id = {(span.trace_id, span.span_id): span for span in spans}
     fallbacks = None
     for record in sorted(_distinct_records(logs), key=_time):
-        body = plain_value(record.body)
-        event = Event(event_name(record), _time(record), plain_attributes(record.attributes), body)
+        event = plain_record(record)
         trace_id = record.trace_id.hex()
         span = by_id.get((trace_id, record.span_id.hex()))
         if span is None and event.name == EVALUATION_EVENT:
@@ -72,7 +73,7 @@ def plain_value(value: AnyValue) -> Any:
     return getattr(value, kind)
 
 
-def _span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
+def plain_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
     status, events = span.status, span.events
     return Span(
         trace_id=span.trace_id.hex(),
@@ -90,6 +91,11 @@ def _span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
         dropped_attributes=span.dropped_attributes_count,
         has_remote_parent=has_remote_parent(span),
     )
+
+
+def plain_record(record: LogRecord) -> Event:
+    attributes = plain_attributes(record.attributes)
+    return Event(event_name(record), _time(record), attributes, plain_value(record.body))
 
 
 def _event(event: trace_pb2.Span.Event) -> Event:

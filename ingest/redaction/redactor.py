@@ -10,19 +10,25 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from ingest.otlp.messages import LogsRequest, TracesRequest
+from ingest.redaction.content import drop_content
 from ingest.redaction.text import TextRedactor
 
 
 @dataclass(frozen=True, slots=True)
 class Redactor:
     text: TextRedactor
+    keep_content: bool
+    mapped: frozenset[str]  # attributes that the project reads labels from, so never content
 
     def encode(self, request: TracesRequest | LogsRequest) -> bytes:
         """Redact the request in place, and serialise it."""
+        if not self.keep_content:
+            for part, scope in _parts(request):
+                drop_content(part, scope, self.mapped)
         encoded = request.SerializeToString()
         if not self.text.might_change(encoded):
             return encoded
-        for part in _parts(request):
+        for part, _ in _parts(request):
             if self.text.might_change(part.SerializeToString()):
                 self._redact_part(part)
         return request.SerializeToString()
@@ -64,25 +70,26 @@ class Redactor:
 
 @lru_cache(maxsize=64)
 def redactor_for(
-    key: str,
-    *,
-    secrets: bool = True,
-    patterns: tuple[str, ...] = (),
-    keep_content: bool = True,
-    kept_attributes: frozenset[str] = frozenset(),
+    key: str, secrets: bool, patterns: tuple[str, ...], keep_content: bool, mapped: frozenset[str]
 ) -> Redactor:
-    return Redactor(TextRedactor(key.encode(), secrets=secrets, patterns=patterns))
+    text = TextRedactor(key.encode(), secrets=secrets, patterns=patterns)
+    return Redactor(text, keep_content, mapped)
 
 
-def _parts(request: TracesRequest | LogsRequest) -> Iterator[Any]:
-    """Each resource, scope, span and log record: all that has attributes of its own."""
+def _parts(request: TracesRequest | LogsRequest) -> Iterator[tuple[Any, str]]:
+    """Each resource, scope, span and log record, with the name of the scope that it is in."""
+    groups: list[tuple[Any, list[Any]]]
     if isinstance(request, TracesRequest):
-        for resource_spans in request.resource_spans:
-            yield resource_spans.resource
-            for scope_spans in resource_spans.scope_spans:
-                yield from (scope_spans.scope, *scope_spans.spans)
+        groups = [
+            (group.resource, [(each.scope, each.spans) for each in group.scope_spans])
+            for group in request.resource_spans
+        ]
     else:
-        for resource_logs in request.resource_logs:
-            yield resource_logs.resource
-            for scope_logs in resource_logs.scope_logs:
-                yield from (scope_logs.scope, *scope_logs.log_records)
+        groups = [
+            (group.resource, [(each.scope, each.log_records) for each in group.scope_logs])
+            for group in request.resource_logs
+        ]
+    for resource, scopes in groups:
+        yield resource, ""
+        for scope, items in scopes:
+            yield from ((part, scope.name) for part in (scope, *items))

@@ -208,7 +208,7 @@ def _redactor(project: Project) -> Redactor:
         secrets=project.redact_secrets,
         patterns=tuple(project.redaction_patterns),
         keep_content=project.keep_content,
-        kept_attributes=frozenset(mapped),
+        mapped=frozenset(mapped),
     )
 
 

@@ -15,10 +15,11 @@ from ingest.otlp.compression import zstd
 from ingest.otlp.decode import JSON, PROTOBUF
 from ingest.storage import load_spans, tallies
 from ingest.storage.tallies import Kind
+from metrics_app.analysis import drain
 from tests.ingest.otlp.requests import logs, nested, record, span, traces
 from traces_app import sql
 from traces_app.keys import create_key
-from traces_app.models import Project, Trace
+from traces_app.models import Project, Step, Trace
 from traces_app.roles import Scope
 
 pytestmark = pytest.mark.django_db
@@ -319,3 +320,23 @@ def test_refusals_are_recorded_for_their_project_in_bounded_rows(project):
     other = Project.objects.create(name="other")
     assert [each.kind for each in tallies.refusals(other)] == [Kind.REQUESTS_UNAUTHORISED]
     assert tallies.Tally.objects.count() == 2
+
+
+def test_characters_that_no_column_can_hold_are_shown_as_replacements():
+    texts = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": "read\0file",
+        "gen_ai.tool.call.arguments": r'{"p\u0000th": "\ud83d"}',
+        "gen_ai.tool.call.result": "half \ud83d and \0",
+    }
+    attributes = [{"key": key, "value": {"stringValue": text}} for key, text in texts.items()]
+    sent = {"traceId": "ab" * 16, "spanId": "01" * 8, "name": "a\0b", "attributes": attributes}
+    assert post(json_body(sent), JSON).json() == {}
+
+    drain(Project.objects.get())
+    step = Step.objects.get()
+    assert [step.tool, step.arguments, step.result] == [
+        text.replace("?", "\N{REPLACEMENT CHARACTER}")
+        for text in ("read?file", 'p?th="?"', "half ? and ?")
+    ]
+    assert stored()[0].name == "a\0b"
