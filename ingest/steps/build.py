@@ -32,7 +32,7 @@ def build_transcript(
     transcript = Transcript(
         labels=Labels(),
         steps=steps,
-        request=next((step.text for step in steps if step.kind is StepKind.USER), None),
+        request=next((step.text for step in steps if step.kind is StepKind.USER), draft.brief),
         instructions=draft.instructions,
         context=draft.context,
         tools=tools_on_offer(traces),
@@ -83,8 +83,8 @@ def _add_times(transcript: Transcript, traces: Sequence[ReadTrace]) -> None:
 
 def _add_what_the_source_states(transcript: Transcript, traces: Sequence[ReadTrace]) -> None:
     roots = [trace.root.span.attributes for trace in traces if trace.root]
-    for root in roots:
-        source = as_arguments(root.get(attributes.SOURCE))
+    for values in (*roots, *(trace.nodes[0].span.resource for trace in traces if trace.nodes)):
+        source = as_arguments(values.get(attributes.SOURCE))
         if transcript.source is None and source and isinstance(source, dict):
             transcript.source = source
     for field, key in (("duration_ms", attributes.DURATION_MS), ("cost", attributes.COST)):

@@ -47,6 +47,7 @@ class Draft:
     paid_by: dict[Node, Step] = field(default_factory=dict)  # where a model call's usage goes
     model_calls: int = 0
     instructions: str | None = None
+    brief: str | None = None  # the task, where no user states it
     context: list[str] = field(default_factory=list)
     # What has happened, so that a history that repeats it is recognised.
     turn: Turn | None = None

@@ -21,13 +21,14 @@ _OBSERVATION = re.compile(
 _SHORTEST_QUOTE = 20
 
 
-def take_prompt(draft: Draft, node: Node, thread: Thread, *, with_history: bool = True) -> None:
-    reading = node.reading
-    if draft.instructions is None and reading.instructions and thread.depth == 0:
-        sent = reading.instructions
+def take_instructions(draft: Draft, node: Node, thread: Thread) -> None:
+    if draft.instructions is None and (sent := node.reading.instructions) and thread.depth == 0:
         draft.instructions = plain_text(as_list(sent) or as_text(sent))
-    history = reading.history
-    if history is None or not with_history or _nothing_to_learn(draft, thread):
+
+
+def take_prompt(draft: Draft, node: Node, thread: Thread) -> None:
+    history = node.reading.history
+    if history is None or _nothing_to_learn(draft, thread):
         return
     is_opening = draft.opening and thread.depth == 0
     known, new = _since_last_known(draft, history, thread, is_opening)

@@ -2,13 +2,15 @@
 
 from collections import Counter
 
+from ingest.attributes import POSITION
+from ingest.dialects.messages import Message, Speaker
 from ingest.dialects.reading import Role
 from ingest.dialects.values import is_true
 from ingest.steps.agents import replay, start_agent, take_stated_answer
 from ingest.steps.decisions import speak, take_model_call
 from ingest.steps.draft import Draft, Thread
 from ingest.steps.handoffs import hand_over, keeps_control, plain_name, transfer_target
-from ingest.steps.prompts import take_prompt
+from ingest.steps.prompts import take_instructions, take_prompt
 from ingest.steps.scopes import PROMPTED, WORK, Scope
 from ingest.steps.tool_spans import take_tool_span
 from ingest.steps.trace import ReadTrace
@@ -26,6 +28,7 @@ class Walk:
         self.tool_steps: dict[Node, Step] = {}
         self.tops: list[Node] = []  # the outer spans, which may state the request and the answer
         self.interventions: list[tuple[Node, int]] = []
+        self.is_imported = any(POSITION in node.span.attributes for node in trace.nodes)
         self.agents = {
             plain_name(name): name for name in {n.reading.agent for n in trace.nodes} if name
         }
@@ -59,6 +62,7 @@ class Walk:
             self._take_agent(node, thread)
 
     def _take_model(self, node: Node, thread: Thread) -> None:
+        take_instructions(self.draft, node, thread)
         take_prompt(self.draft, node, thread)
         first = len(self.draft.steps)
         take_model_call(self.draft, node, thread)
@@ -85,7 +89,11 @@ class Walk:
             thread = self.threads[scope] = start_agent(self.draft, node, scope, thread)
         if thread.depth == 0:
             self.tops.append(node)
-        take_prompt(self.draft, node, thread, with_history=not node.below & PROMPTED)
+        take_instructions(self.draft, node, thread)
+        if self.is_imported:  # each entry of the source is a span, so nothing else is a step
+            self.draft.brief = self.draft.brief or _last_words(node).text
+        elif not node.below & PROMPTED:
+            take_prompt(self.draft, node, thread)
         is_leaf = not node.below & (WORK | Role.AGENT)
         if is_leaf and thread.depth == 0 and self._speaks_for_itself(node):
             replay(self.draft, node, thread)
@@ -103,6 +111,7 @@ class Walk:
         step.target_agent, step.error = reading.target_agent, reading.error
         if step.kind is StepKind.USER:
             step.text, step.agent, self.draft.request = reading.text, reading.agent, step
+            step.images = _last_words(node).images
             self.draft.opening = False
             self.draft.awaiting_reply.clear()
         else:
@@ -147,6 +156,13 @@ class Walk:
             leads_in = node.role is not Role.ASIDE and node.below & WORK
             near = steps[min(count if leads_in else max(count - 1, 0), len(steps) - 1)]
             own.get(node.span.span_id, near).intervention = True
+
+
+def _last_words(node: Node) -> Message:
+    """The user's latest message in a span's input; an empty one if there is none."""
+    history = node.reading.history
+    messages = history.newest_first() if history else ()
+    return next((m for m in messages if m.is_user_turn), Message(Speaker.USER))
 
 
 def _with_calls_before_their_spans(nodes: list[Node]) -> list[Node]:
