@@ -1,6 +1,25 @@
-"""Routes below a project."""
+"""Routes below a project. A run in a queue is the run page, under the queue's address."""
 
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from review_app.reviews import views
+from review_app.reviews.api import ReviewsView
+from review_app.runs import pages as run_pages
+
+_QUEUED = {"queued": True}
+
+pages = [
+    path("review", views.queue_page, name="queue"),
+    path("review/draw", views.draw, name="queue_draw"),
+    path("review/undo", views.undo, name="review_undo"),
+    path("review/unskip", views.unskip, name="queue_unskip"),
+    path("review/cause", views.new_cause, name="review_new_cause"),
+    path("review/<str:trace_id>", run_pages.transcript, _QUEUED, "queue_run"),
+    path("review/<str:trace_id>/compare", run_pages.compare, _QUEUED, "queue_run_compare"),
+    path("review/<str:trace_id>/waterfall", run_pages.waterfall, _QUEUED, "queue_run_waterfall"),
+    path("review/<str:trace_id>/save", views.save, name="review_save"),
+    path("review/<str:trace_id>/grade", views.grade, name="review_grade"),
+    path("review/<str:trace_id>/skip", views.skip, name="queue_skip"),
+    path("review/<str:trace_id>/final", views.make_final, name="review_final"),
+]
+api = [path("runs/<str:trace_id>/reviews", ReviewsView.as_view(), name="api_reviews")]

@@ -1,0 +1,137 @@
+"""A filter of runs, worked through one at a time. Its state is the reviews themselves."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from functools import cached_property
+
+from django.contrib.auth.models import User
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import MD5
+from django.utils import timezone
+
+from ingest.transcript import Ending
+from traces_app.models import Lease, Project, Purpose, Review, Run, Skip
+from traces_app.reviews import drawn_for
+from traces_app.vocabulary import Outcome, OutcomeBasis
+
+LEASE_TIME = timedelta(minutes=30)
+
+_ENDED = ~Q(ending=Ending.RUNNING)
+_NEEDS_REVIEW = (Q(outcome=Outcome.FAILURE) | Q(suspect=True)) & _ENDED
+
+
+class Mode(StrEnum):
+    REVIEW = "review"  # failed and suspect runs that nobody has reviewed
+    SAMPLE = "sample"  # those of them that were drawn at random
+    SECOND = "second"  # runs that only others have reviewed
+    GRADE = "grade"  # a random sample of all runs, to pass or fail
+
+    @property
+    def purpose(self) -> Purpose | None:
+        return {Mode.SAMPLE: Purpose.REVIEW, Mode.GRADE: Purpose.GRADE}.get(self)
+
+
+@dataclass(frozen=True)
+class Progress:
+    total: int
+    done: int
+    skipped: int
+
+    @property
+    def left(self) -> int:
+        return self.total - self.done - self.skipped
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.done // self.total if self.total else 0
+
+
+@dataclass(frozen=True)
+class Queue:
+    project: Project
+    user: User
+    mode: Mode
+    filtered: QuerySet[Run]  # in the order of working
+
+    @cached_property
+    def candidates(self) -> QuerySet[Run]:
+        """The runs that a sample is drawn from."""
+        return self.filtered.filter(_ENDED if self.mode == Mode.GRADE else _NEEDS_REVIEW)
+
+    @cached_property
+    def runs(self) -> QuerySet[Run]:
+        """All of its runs, done or not."""
+        if purpose := self.mode.purpose:
+            # Shuffled, so that a sample that is half done is a random sample too.
+            return drawn_for(self.filtered, purpose).order_by(MD5("trace_id"))
+        if self.mode == Mode.SECOND:
+            others = self._reviews().exclude(reviewer=self.user.get_username())
+            return self.filtered.filter(reviewed=True, pk__in=others.values("trace__run"))
+        # A review can turn a failure into a success. That run is done, not gone.
+        passed = Q(outcome_basis=OutcomeBasis.REVIEWER, sampled=False)
+        return self.filtered.filter(_NEEDS_REVIEW | Q(reviewed=True) | passed)
+
+    def progress(self) -> Progress:
+        done = self._done()
+        return Progress(
+            **self.runs.aggregate(
+                total=Count("pk"),
+                done=Count("pk", filter=done),
+                skipped=Count("pk", filter=self._skipped() & ~done),
+            )
+        )
+
+    def take_next(self) -> Run | None:
+        """The run that this person was on, else the first that nobody else has open."""
+        waiting = self.runs.exclude(self._done()).exclude(self._skipped())
+        held = Lease.objects.filter(trace__project=self.project, until__gt=timezone.now())
+        run = waiting.filter(pk__in=held.filter(user=self.user).values("trace__run")).first()
+        free = waiting.exclude(pk__in=held.exclude(user=self.user).values("trace__run"))
+        while run := run or free.first():
+            if self.hold(run) == self.user:
+                return run
+            run = None  # someone else got there first
+        return None
+
+    def hold(self, run: Run) -> User:
+        """Lease the run unless someone else has it, and say who has it now."""
+        now = timezone.now()
+        own = Q(user=self.user, trace__project=self.project) & ~Q(pk=run.pk)
+        Lease.objects.filter(own | Q(pk=run.pk, until__lte=now)).delete()
+        terms = {"user": self.user, "until": now + LEASE_TIME}
+        lease, is_new = Lease.objects.get_or_create(trace_id=run.pk, defaults=terms)
+        if lease.user_id != self.user.pk:
+            return lease.user
+        if not is_new:
+            Lease.objects.filter(pk=run.pk, user=self.user).update(**terms)
+        return self.user
+
+    def release(self) -> None:
+        Lease.objects.filter(user=self.user, trace__project=self.project).delete()
+
+    def skip(self, run: Run) -> None:
+        Skip.objects.get_or_create(trace_id=run.pk, user=self.user)
+
+    def unskip(self, runs: QuerySet[Run]) -> None:
+        Skip.objects.filter(user=self.user, trace__run__in=runs.order_by().values("pk")).delete()
+
+    def _reviews(self) -> QuerySet[Review]:
+        current = Review.objects.filter(trace__project=self.project, replaced_at=None)
+        return current.filter(trace__run__isnull=False).order_by()
+
+    def _done(self) -> Q:
+        def having(reviews: QuerySet[Review]) -> Q:
+            return Q(pk__in=reviews.values("trace__run"))
+
+        if self.mode == Mode.GRADE:
+            return having(self._reviews().filter(outcome__isnull=False))
+        if self.mode == Mode.SECOND:
+            own = self._reviews().filter(reviewer=self.user.get_username())
+            only_failed_it = Q(outcome=Outcome.FAILURE, origin_anchor=None, cause=None, note="")
+            return having(own.exclude(only_failed_it & Q(overruled=[])))
+        return Q(reviewed=True) | having(self._reviews().filter(outcome=Outcome.SUCCESS))
+
+    def _skipped(self) -> Q:
+        skips = Skip.objects.filter(user=self.user, trace__run__isnull=False)
+        return Q(pk__in=skips.values("trace__run"))

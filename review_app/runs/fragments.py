@@ -1,0 +1,145 @@
+"""The parts of the run page that load when they are wanted."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django_htmx.http import trigger_client_event
+
+from ingest.spans import Span
+from ingest.transcript import Step
+from metrics_app.analysis import examine
+from review_app.runs.head import analysis_state
+from review_app.runs.payloads import Rendered, is_image, render_data, render_prose
+from review_app.runs.place import Place, find_run, number_in
+from review_app.runs.reading import Reading
+from review_app.runs.search import find_in_steps, parts_of
+from traces_app.access import Role, project_page
+from traces_app.entries import traces_of_same_run
+from traces_app.models import Project, Run
+from traces_app.text import json_text, preview, storable
+
+_HITS_SHOWN = 100
+_IMAGES_SHOWN = 12
+_SPANS_LISTED = 20
+_CONTEXT_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    content: Rendered
+    size: int = 0
+
+
+@project_page(Role.VIEWER)
+def steps(request: Any, project: Project, trace_id: str) -> HttpResponse:
+    """The stretch that holds step `at`, with a way on to the steps `earlier`, `later` or both."""
+    mode = Place.of(request, queued="mode" in request.GET).mode
+    reading = Reading(request, find_run(project, trace_id), mode)
+    context = reading.context(number_in(request.GET, "at") or 1)
+    return render(request, "runs/steps.html", context | {"more": request.GET.get("more")})
+
+
+@project_page(Role.VIEWER)
+def step(request: Any, project: Project, trace_id: str, number: int) -> HttpResponse:
+    run = find_run(project, trace_id)
+    examined, told = examine(run), _step(run, number)
+    texts = parts_of(told)
+    parts = {
+        name: Part(name, _render(name, told, text), len(text.encode(errors="replace")))
+        for name, text in texts.items()
+    }
+    span_ids = {told.span_id, *told.span_ids}
+    spans = [span for span in examined.spans if span.span_id in span_ids][:_SPANS_LISTED]
+    asked = examined.transcript.request
+    context = {
+        "run": run,
+        "told": told,
+        "step": run.steps.filter(number=number).first(),
+        "parts": parts,
+        "asked": Part("request", render_prose(asked)) if asked and told.target_agent else None,
+        "model": preview(told.model or ""),
+        "images": [image for image in told.images if is_image(image)][:_IMAGES_SHOWN],
+        "spans": [(span.span_id, preview(span.name)) for span in spans],
+    }
+    return render(request, "runs/step_body.html", context)
+
+
+@project_page(Role.VIEWER)
+def step_text(
+    request: Any, project: Project, trace_id: str, number: int, part: str
+) -> HttpResponse:
+    """All of one part of a step, however long."""
+    text = parts_of(_step(find_run(project, trace_id), number)).get(part)
+    if text is None:
+        raise Http404("This step has no such part.")
+    return _as_text(text)
+
+
+@project_page(Role.VIEWER)
+def span(request: Any, project: Project, trace_id: str, span_id: str) -> HttpResponse:
+    run = find_run(project, trace_id)
+    context = {"run": run, "span_id": span_id, "content": render_data(_span(run, span_id))}
+    return render(request, "runs/span.html", context)
+
+
+@project_page(Role.VIEWER)
+def span_json(request: Any, project: Project, trace_id: str, span_id: str) -> HttpResponse:
+    return _as_text(json_text(_span(find_run(project, trace_id), span_id)))
+
+
+@project_page(Role.VIEWER)
+def briefing(request: Any, project: Project, trace_id: str) -> HttpResponse:
+    """What the agent knew before its first step."""
+    told = examine(find_run(project, trace_id)).transcript
+    texts = [("request", told.request), ("instructions", told.instructions)]
+    texts += [("earlier message", text) for text in told.context[-_CONTEXT_SHOWN:]]
+    context = {
+        "parts": [Part(name, render_prose(text)) for name, text in texts if text],
+        "tools": [preview(name) for name in told.tools],
+    }
+    return render(request, "runs/briefing.html", context)
+
+
+@project_page(Role.VIEWER)
+def search(request: Any, project: Project, trace_id: str) -> HttpResponse:
+    run, text = find_run(project, trace_id), request.GET.get("find", "").strip()
+    hits = list(find_in_steps(examine(run).transcript.steps, text)) if text else []
+    context = {"text": storable(text), "hits": hits[:_HITS_SHOWN], "count": len(hits)}
+    return render(request, "runs/hits.html", context)
+
+
+@project_page(Role.VIEWER)
+def changes(request: Any, project: Project, trace_id: str) -> HttpResponse:
+    """Polled while a run is unsettled. Tells the page once its `stamp` is out of date."""
+    trace = project.traces.filter(trace_id=storable(trace_id.lower())).first()
+    response = HttpResponse(status=204)
+    if trace and analysis_state(traces_of_same_run(trace))["stamp"] != request.GET.get("stamp"):
+        trigger_client_event(response, "runchange")
+    return response
+
+
+def _step(run: Run, number: int) -> Step:
+    told = examine(run).transcript.steps
+    if not 1 <= number <= len(told):
+        raise Http404("This run has no such step.")
+    return told[number - 1]
+
+
+def _render(part: str, told: Step, text: str) -> Rendered:
+    if part in ("text", "reasoning"):
+        return render_prose(text)
+    return render_data(told.arguments if part == "arguments" else text)
+
+
+def _span(run: Run, span_id: str) -> dict[str, Any]:
+    found: Span | None = next((s for s in examine(run).spans if s.span_id == span_id), None)
+    if found is None:
+        raise Http404("This run has no such span.")
+    return {name: value for name, value in asdict(found).items() if value}
+
+
+def _as_text(text: str) -> HttpResponse:
+    return HttpResponse(storable(text), content_type="text/plain; charset=utf-8")

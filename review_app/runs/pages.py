@@ -1,0 +1,141 @@
+"""The tabs of the run page: transcript, comparison and waterfall."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+
+from metrics_app.analysis import examine
+from review_app.reviews.forms import CauseForm
+from review_app.reviews.memory import Memory
+from review_app.reviews.panel import cause_groups
+from review_app.reviews.queue import Mode
+from review_app.reviews.views import queue_bar
+from review_app.runs import waterfall as span_rows
+from review_app.runs.alignment import align, nearest_success, other_trials
+from review_app.runs.head import analysis_state, head_of
+from review_app.runs.place import Place, find_run, number_in
+from review_app.runs.reading import Reading
+from review_app.runs.reference import reference_of
+from traces_app.access import Role, project_page
+from traces_app.across_runs import with_trial_numbers
+from traces_app.entries import runs_named
+from traces_app.filters import BadFilterError
+from traces_app.models import Project, Run
+from traces_app.text import storable
+
+_ROWS = 200  # on one page of a comparison or a waterfall
+_TRIALS_OFFERED = 12
+_TABS = ("run", "run_compare", "run_waterfall")
+
+Context = dict[str, Any]
+
+
+def tab(view: Callable[[Any, Place, Run], Context]) -> Callable[..., Any]:
+    """Draws `runs/<the view's name>.html` with what the view gives, inside the run's frame."""
+
+    @project_page(Role.VIEWER)
+    @wraps(view)
+    def page(request: Any, project: Project, trace_id: str, queued: bool = False) -> HttpResponse:
+        place = Place.of(request, queued=queued and request.role.can_review)
+        try:
+            run = find_run(project, trace_id)
+            frame = _frame(request, place, run)
+        except Http404:
+            return _no_run_yet(request, project, trace_id)
+        except BadFilterError:
+            return redirect(place.url("queue"))  # which says what is wrong
+        context = frame | {"tab": view.__name__} | view(request, place, run)
+        return render(request, f"runs/{view.__name__}.html", context)
+
+    return page
+
+
+@tab
+def transcript(request: Any, place: Place, run: Run) -> Context:
+    reading = Reading(request, run, place.mode)
+    asked = number_in(request.GET, "at")
+    start = min(asked or reading.likeliest_origin or 1, run.step_count)
+    own = reading.reviews.own
+    flagged = run.findings.filter(overruled=False, step__isnull=False).values_list("step")
+    return reading.context(start) | {
+        "reviews": reading.reviews,
+        "suggestions": reading.suggestions,
+        "reference": reference_of(run),
+        "run_findings": run.findings.filter(step=None),
+        "cause_groups": cause_groups(reading.causes, own.cause_id if own else None),
+        "cause_form": CauseForm(),
+        "is_grading": place.mode == Mode.GRADE,
+        "script_data": {
+            "start": start,
+            "opens": asked is not None,
+            "stepCount": run.step_count,
+            "flagged": sorted({n for (n,) in flagged} | {s.step for s in reading.suggestions}),
+            "draftKey": f"{request.user.pk}.{run.project.pk}.{run.trace_id}",
+            "version": own.pk if own else None,
+            "saved": reading.reviews.saved_state(),
+        },
+    }
+
+
+@tab
+def compare(request: Any, place: Place, run: Run) -> Context:
+    asked = request.GET.get("with", "").strip()
+    other = runs_named(run.project, asked).first() if asked else nearest_success(run)
+    trials = with_trial_numbers(other_trials(run)).order_by("-outcome", "variant", "occurred_at")
+    context = {"other": other, "asked": storable(asked), "trials": trials[:_TRIALS_OFFERED]}
+    if other is None:
+        return context
+    rows = align(list(run.steps.all()), list(other.steps.all()))
+    first = next((at for at, row in enumerate(rows) if row.differs), None)
+    page = Paginator(rows, _ROWS).get_page(request.GET.get("part") or (first or 0) // _ROWS + 1)
+    return context | {
+        "page": page,
+        "first_difference": None if first is None else rows[first],
+        "differences": sum(row.differs for row in rows),
+    }
+
+
+@tab
+def waterfall(request: Any, place: Place, run: Run) -> Context:
+    examined = examine(run)
+    page = Paginator(span_rows.bars(examined.spans), _ROWS).get_page(request.GET.get("part"))
+    steps = reversed(examined.transcript.steps)
+    step_of = {span_id: step.number for step in steps for span_id in step.span_ids}
+    step_of |= {step.span_id: step.number for step in reversed(examined.transcript.steps)}
+    return {"page": page, "rows": [(bar, step_of.get(bar.span.span_id)) for bar in page]}
+
+
+def _frame(request: Any, place: Place, run: Run) -> Context:
+    """What surrounds every tab: the head, and the way to other runs."""
+    context = head_of(run) | {
+        "run": run,
+        "tabs": {name: place.run_url(run.trace_id, name) for name in _TABS},
+        "step_url": place.run_url(run.trace_id, at=""),  # a step's number completes it
+        "query": place.query(),
+        "carried": place.pairs(),
+        "list_url": place.url("runs", mode=None),
+        "last_action": Memory(request, run.project).last_action,
+    }
+    if queue := place.queue:
+        holder = queue.hold(run)
+        context["held_by"] = None if holder == request.user else holder
+        return context | queue_bar(request, place, queue)
+    with suppress(BadFilterError):
+        neighbours = place.order.neighbours(place.runs, run)
+        context["previous_url"], context["next_url"] = (
+            each and place.run_url(each) for each in neighbours
+        )
+    return context
+
+
+def _no_run_yet(request: Any, project: Project, trace_id: str) -> HttpResponse:
+    trace = project.traces.filter(trace_id=storable(trace_id.lower())).first()
+    if trace is None:
+        raise Http404("No run of this project has that trace id.")
+    stamp = analysis_state(project.traces.filter(pk=trace.pk))["stamp"]
+    return render(request, "runs/no_run.html", {"trace": trace, "stamp": stamp})

@@ -1,0 +1,59 @@
+"""One person's reading of a run: the transcript with the marks that they may see."""
+
+from typing import Any
+
+from django.urls import reverse
+
+from metrics_app.analysis import examine
+from review_app.reviews.panel import RunReviews, shown_suggestions
+from review_app.reviews.queue import Mode
+from review_app.runs.lines import Stretch, stretch_around
+from review_app.runs.payloads import render_prose
+from traces_app.access import reviewer_name
+from traces_app.causes import project_causes
+from traces_app.models import Run
+from traces_app.text import shorten
+
+_WHOLE_MESSAGE = 4_000
+_MOST_SPANS_OPENED = 2_000  # more would keep the page from opening at once
+
+
+class Reading:
+    def __init__(self, request: Any, run: Run, mode: Mode | None) -> None:
+        self.run, self.mode = run, mode
+        hides = run.project.hide_other_reviews or mode == Mode.SECOND
+        self.reviews = RunReviews(
+            run, reviewer_name(request), blind=hides and request.role.can_review
+        )
+        self.causes = project_causes(run.project)
+        self.suggestions = [] if mode == Mode.GRADE else shown_suggestions(run, self.causes)
+        self.offers_whole_messages = run.span_count <= _MOST_SPANS_OPENED
+        self.shows_whole_messages = (
+            self.offers_whole_messages and request.COOKIES.get("misstep_messages") == "whole"
+        )
+
+    @property
+    def likeliest_origin(self) -> int | None:
+        """Where the cursor starts: one's own origin, else the first suggestion, else another's."""
+        own = [each.origin for each in self.reviews.shown if each.is_own]
+        suggested = [each.step for each in self.suggestions]
+        others = [each.origin for each in self.reviews.shown]
+        return next(filter(None, [*own, *suggested, *others]), None)
+
+    def context(self, step: int) -> dict[str, Any]:
+        """The context of `runs/steps.html`, for the stretch that holds a step."""
+        stretch = stretch_around(self.run, step, self.suggestions, self.reviews.shown)
+        if self.shows_whole_messages:
+            self._fill_in_messages(stretch)
+        return {
+            "run": self.run,
+            "reading": self,
+            "stretch": stretch,
+            "run_path": reverse("run", args=[self.run.project.name, self.run.trace_id]),
+        }
+
+    def _fill_in_messages(self, stretch: Stretch) -> None:
+        texts = {step.number: step.text for step in examine(self.run).transcript.steps}
+        for line in (line for block in stretch.blocks for line in block.lines):
+            if not line.is_call and (text := texts.get(line.step.number)):
+                line.whole_message = render_prose(shorten(text, _WHOLE_MESSAGE)).html

@@ -1,0 +1,60 @@
+"""The page that sets a task's trials side by side."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Prefetch, Q
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+
+from review_app.runs.alignment import Row, align
+from traces_app.access import Role, project_page
+from traces_app.across_runs import with_trial_numbers
+from traces_app.filters import BadFilterError, filter_runs
+from traces_app.models import Project, Run, Step
+from traces_app.vocabulary import Outcome
+
+_COLUMNS = 4
+_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Column:
+    run: Run
+    rows: list[Row]  # its steps, each beside the yardstick's
+
+    @property
+    def steps_left_out(self) -> int:
+        return self.run.step_count - len(self.rows)
+
+
+@project_page(Role.VIEWER)
+def trials(request: Any, project: Project) -> HttpResponse:
+    task = {name: request.GET.get(name) for name in ("task_type", "task_id", "variant")}
+    try:
+        runs = filter_runs(project, task).order_by("occurred_at", "trace_id")
+    except BadFilterError as error:
+        raise Http404(str(error)) from error
+    if not task["task_id"] or not runs.exists():
+        raise Http404("No run has this task type, task id and variant.")
+    first_steps = Prefetch("steps", Step.objects.filter(number__lte=_STEPS))
+    with_steps = with_trial_numbers(runs).prefetch_related(first_steps)
+    ordered = with_steps.order_by("variant", "trial_number", "occurred_at", "trace_id")
+    page = Paginator(ordered, _COLUMNS).get_page(request.GET.get("page"))
+    yardstick = ordered.filter(outcome=Outcome.SUCCESS).first() or ordered[0]
+    context = {
+        "task": task,
+        "page": page,
+        "yardstick": yardstick,
+        "columns": [Column(run, _own_rows(run, yardstick)) for run in page],
+        "tally": runs.aggregate(
+            successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS)),
+            judged=Count("pk", filter=~Q(outcome=Outcome.UNKNOWN)),
+        ),
+    }
+    return render(request, "runs/trials.html", context)
+
+
+def _own_rows(run: Run, yardstick: Run) -> list[Row]:
+    return [row for row in align(list(run.steps.all()), list(yardstick.steps.all())) if row.left]

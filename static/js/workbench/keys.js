@@ -1,0 +1,73 @@
+// The keys. Those that stand for a button or a link are in its `data-key`; the rest are here.
+
+const focus = (id) => document.getElementById(id)?.focus();
+
+const READING = {
+  j: (transcript) => transcript.move(1),
+  k: (transcript) => transcript.move(-1),
+  "]": (transcript) => transcript.jump(1),
+  "[": (transcript) => transcript.jump(-1),
+  g: (transcript) => transcript.goTo(1),
+  G: (transcript) => transcript.goTo(transcript.stepCount),
+  " ": (transcript) => transcript.toggle(),
+  "/": () => focus("find"),
+};
+
+const REVIEWING = {
+  a: (review) => review.accept(),
+  o: (review) => review.markOrigin(),
+  x: (review) => review.markContributing(),
+  d: (review) => review.overrule(),
+  n: () => focus("note"),
+  Enter: (review) => review.save(),
+  Escape: (review) => review.leaveGroup(),
+};
+
+const REPEATS = new Set(["j", "k"]);
+const TEXT_FIELD = "textarea, select, input:not([type=radio], [type=checkbox])";
+const PRESSABLE = "a, button, summary";
+
+export function listenForKeys(page) {
+  document.addEventListener("keydown", (event) => {
+    if (event.isComposing || isShortcut(event)) return;
+    if (document.querySelector("dialog[open], :popover-open")) return;
+    const act = event.target.matches(TEXT_FIELD) ? inField(event, page) : outsideFields(event, page);
+    if (!act) return;
+    event.preventDefault();
+    if (!page.turning && (!event.repeat || REPEATS.has(event.key))) act();
+  });
+}
+
+/** The browser's own keys. Some layouts need AltGr or Option for [ and ]. */
+function isShortcut({ key, ctrlKey, altKey, metaKey }) {
+  if (key === "Enter") return false;
+  return metaKey || (altKey ? !"[]".includes(key) : ctrlKey);
+}
+
+function inField({ key, shiftKey, target }, { transcript, review }) {
+  if (key === "Escape") {
+    return () => {
+      if (target.id === "find") document.getElementById("hits").replaceChildren();
+      target.blur();
+      transcript?.cursor?.focus({ preventScroll: true });
+    };
+  }
+  if (key !== "Enter" || shiftKey) return null;
+  if (target.id === "find") return () => transcript.nextHit();
+  return target.id === "note" ? () => review.save() : null;
+}
+
+function outsideFields({ key, target }, { transcript, review }) {
+  const pressesTarget = target.matches(PRESSABLE) && target !== transcript?.cursor;
+  if ((key === "Enter" || key === " ") && pressesTarget) return null;
+  if (key === " " && target.matches("input")) return null;
+  if (transcript && key in READING) return () => READING[key](transcript);
+  if (review && key in REVIEWING) return () => REVIEWING[key](review);
+  if (review && /^[1-9]$/.test(key)) return () => review.pressDigit(Number(key));
+  const control = document.querySelector(`[data-key~="${CSS.escape(key)}"]`);
+  if (!control) return null;
+  return () => {
+    control.click();
+    if (control.matches("summary")) control.scrollIntoView({ block: "start" });
+  };
+}

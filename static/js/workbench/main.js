@@ -1,0 +1,88 @@
+// The run page. In a queue, each next run is swapped into the same document and started afresh.
+import { listenForKeys } from "./keys.js";
+import { Review } from "./review.js";
+import { Transcript } from "./transcript.js";
+
+const page = { transcript: null, review: null, turning: false };
+let resumeAt = null; // the cursor's step, while the same run is drawn again
+
+function start() {
+  const source = document.getElementById("run-data");
+  const data = source && JSON.parse(source.textContent);
+  const form = document.getElementById("review");
+  page.transcript = data && new Transcript(document.getElementById("workbench"), data);
+  page.review = form && new Review(form, page.transcript, data);
+  const linked = /^#step-(\d+)$/.exec(location.hash);
+  const step = linked ? Number(linked[1]) : (resumeAt ?? data?.start);
+  if (step) page.transcript?.goTo(step, { open: !resumeAt && (data.opens || Boolean(linked)) });
+  resumeAt = null;
+
+  const difference = document.getElementById("first-difference");
+  difference?.scrollIntoView({ block: "center" });
+  difference?.focus({ preventScroll: true });
+}
+
+// Turning the page
+
+const turnsPage = (event) => event.detail.requestConfig?.elt.matches("[data-turns-page]");
+
+document.addEventListener("htmx:beforeSend", (event) => {
+  if (turnsPage(event)) page.turning = true; // a key pressed now would mark the run just left
+});
+for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(failure, (event) => {
+    if (turnsPage(event)) page.turning = false;
+  });
+}
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.id !== "content") return;
+  if (!resumeAt) scrollTo(0, 0);
+  document.getElementById("toast").hidden = true;
+  start();
+  page.turning = false;
+});
+
+// Drawing the same run again
+
+function redraw() {
+  resumeAt = page.transcript?.number;
+  htmx.ajax("GET", location.href, { target: "#content", select: "#content", swap: "outerHTML" });
+}
+
+document.addEventListener("runchange", ({ target: notice }) => {
+  if (page.turning) return;
+  const isInUse = ".step details[open], .span-row [open], dialog[open], textarea:focus, input:focus";
+  if (document.querySelector(isInUse)) notice.hidden = false;
+  else redraw();
+});
+
+// Buttons of the head and the toolbar
+
+async function copyFrom(button) {
+  const response = await fetch(button.dataset.copyFrom, { headers: { Accept: "application/json" } });
+  if (!response.ok) {
+    const toast = document.getElementById("toast");
+    return Object.assign(toast, { textContent: "The run could not be fetched.", hidden: false });
+  }
+  button.dataset.copy = await response.text(); // never parsed, so that no number loses a digit
+  button.click(); // shell.js copies from there
+  button.dataset.copy = "";
+}
+
+document.addEventListener("click", (event) => {
+  const copy = event.target.closest("[data-copy-from]");
+  if (copy && !copy.dataset.copy) {
+    event.stopPropagation();
+    copyFrom(copy);
+  }
+  const whole = event.target.closest("[data-whole-messages]");
+  if (whole) {
+    const wanted = whole.ariaPressed === "true" ? "short" : "whole";
+    const path = document.documentElement.dataset.root;
+    document.cookie = `misstep_messages=${wanted}; path=${path}; max-age=31536000; samesite=lax`;
+    redraw();
+  }
+}, true);
+
+listenForKeys(page);
+start();

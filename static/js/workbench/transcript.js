@@ -1,0 +1,102 @@
+// The cursor over a run's steps, of which only a stretch may be in the page.
+
+const STOPS = ".step, .fold > summary";
+
+export class Transcript {
+  constructor(root, { stepCount, flagged }) {
+    Object.assign(this, { root, stepCount, flagged, cursor: null });
+    this.list = root.querySelector("#steps");
+    root.addEventListener("click", (event) => this.clicked(event));
+  }
+
+  /** The step under the cursor. On a folded loop, that is the first step inside. */
+  get step() {
+    return this.cursor?.closest(".step") ?? this.cursor?.parentElement.querySelector(".step");
+  }
+
+  get number() {
+    return this.step ? Number(this.step.dataset.step) : null;
+  }
+
+  line(number) {
+    return this.list.querySelector(`#step-${number}`);
+  }
+
+  async goTo(number, { open = false, focus = true } = {}) {
+    if (!(number >= 1 && number <= this.stepCount)) return null;
+    if (!this.line(number)) {
+      await htmx.ajax("GET", this.list.dataset.url + number, { source: this.list, target: this.list });
+    }
+    const line = this.line(number);
+    if (!line) return null;
+    line.closest(".fold")?.setAttribute("open", "");
+    if (open) line.querySelector("details").open = true;
+    this.place(line, { focus, block: "center" });
+    return line;
+  }
+
+  async move(by) {
+    const isShown = (stop) => !stop.matches(".fold:not([open]) > .step");
+    const stops = [...this.list.querySelectorAll(STOPS)].filter(isShown);
+    const next = stops[stops.indexOf(this.cursor) + by];
+    if (next) return this.place(next);
+    const edge = [...this.list.querySelectorAll(".step")].at(by > 0 ? -1 : 0);
+    return edge && this.goTo(Number(edge.dataset.step) + by);
+  }
+
+  /** To the next step with a finding or a suggestion, wrapping round at the ends. */
+  jump(by) {
+    const flagged = by > 0 ? this.flagged : [...this.flagged].reverse();
+    return this.goTo(flagged.find((number) => (number - this.number) * by > 0) ?? flagged[0]);
+  }
+
+  toggle() {
+    const details = this.cursor?.querySelector("details") ?? this.cursor?.parentElement;
+    if (details) details.open = !details.open;
+  }
+
+  nextHit() {
+    const hits = [...this.root.querySelectorAll(".hit")];
+    const current = hits.findIndex((hit) => hit.ariaCurrent);
+    const hit = hits[(current + 1) % hits.length];
+    if (!hit) return;
+    for (const each of hits) each.ariaCurrent = each === hit ? "true" : null;
+    hit.scrollIntoView({ block: "nearest" });
+    this.goTo(Number(hit.dataset.goto), { open: true, focus: false });
+  }
+
+  place(stop, { focus = true, block = "nearest" } = {}) {
+    this.cursor?.removeAttribute("aria-current");
+    this.cursor = stop;
+    stop.setAttribute("aria-current", "step");
+    if (focus) stop.focus({ preventScroll: true });
+    if (block && !isWellInView(stop)) {
+      stop.scrollIntoView({ block: stop.offsetHeight > innerHeight / 2 ? "start" : block });
+    }
+    this.root.dispatchEvent(new Event("cursormove"));
+  }
+
+  clicked(event) {
+    const link = event.target.closest("[data-goto]");
+    const stop = event.target.closest(STOPS);
+    if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+      event.preventDefault();
+      const address = new URL(location);
+      address.searchParams.set("at", link.dataset.goto);
+      history.replaceState(history.state, "", address);
+      this.goTo(Number(link.dataset.goto), { open: "opens" in link.dataset });
+    } else if (stop) {
+      this.place(stop, { focus: false, block: null });
+    }
+    // After a click, Enter should save, not press the clicked thing again.
+    const isByPointer = event.detail > 0;
+    if (isByPointer && event.target.closest("summary, button[type=button], .mark, .overrule")) {
+      if (!event.target.closest("dialog, [data-open-dialog]")) this.cursor?.focus({ preventScroll: true });
+    }
+  }
+}
+
+function isWellInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return top > 110 && bottom < innerHeight - 60;
+}
