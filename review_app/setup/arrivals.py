@@ -12,6 +12,19 @@ from traces_app.models import Project, Trace
 from traces_app.roles import Role
 
 LISTED = 10
+_DIALECT_TITLES = {
+    "any_agent": "any-agent",
+    "genai": "OpenTelemetry GenAI",
+    "google_adk": "Google ADK",
+    "langfuse": "Langfuse",
+    "langsmith": "LangSmith",
+    "misstep": "Imported steps",
+    "mlflow": "MLflow",
+    "openinference": "OpenInference",
+    "openllmetry": "OpenLLMetry",
+    "pydantic_ai": "Pydantic AI",
+    "vercel": "Vercel AI SDK",
+}
 _STALLED_AFTER = timedelta(minutes=2)
 
 
@@ -30,6 +43,10 @@ class Dialect:
     name: str
     traces: int
     last_at: datetime
+
+    @property
+    def title(self) -> str:
+        return _DIALECT_TITLES.get(self.name, self.name)
 
 
 @dataclass(frozen=True, slots=True)
