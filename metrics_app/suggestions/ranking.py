@@ -8,7 +8,7 @@ from math import prod
 from metrics_app.verdicts.shapes import Lead
 
 MOST_SUGGESTIONS = 3
-PRIOR_REVIEWS = 10  # a rule's built-in weight counts for as much as this many reviews
+PRIOR_REVIEWS = 20  # a rule's built-in weight counts for as much as this many reviews
 CAUSE_VOTES = 3  # and its built-in cause stands until this many reviews name another
 
 

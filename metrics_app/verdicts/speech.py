@@ -4,21 +4,18 @@ import re
 
 EDGE = 600  # an answer says how things went at its start or its end
 
-_CANNOT = (
-    r"(?:can ?not|can't|could ?not|couldn't|(?:un|not )able to|(?:wasn|weren|haven|won)'t"
-    r"(?: been| be)? able to|failed to|did(?: not|n't) manage to)"
-)
 _INABILITY = re.compile(
-    rf"""
+    r"""
     \b(?:I|we)(?:'m|'ve|'re)?
-        (?:\ (?:am|are|was|were|have|been|will|still|currently|\w{{2,12}}ly)){{0,3}}
-        \ (?:{_CANNOT.replace(" ", "[ ]")}|(?:will|have)\ not\ be(?:en)?\ able\ to)
+        (?:\ (?:am|are|was|were|have|been|will|still|currently|\w{2,12}ly)){0,3}
+        \ (?:can\ ?not|can't|could\ ?not|couldn't|failed\ to|did(?:\ not|n't)\ manage\ to
+        |(?:un|not\ |(?:wasn|weren|haven|won)'t\ )(?:be\ |been\ )?able\ to)
         (?!\ (?:wait|thank|stress|guarantee|promise|agree|help\ but|(?:do|help|offer)\ more))
   | \b(?:I|we)\ (?:give|gave|have\ to\ give|am\ giving)\ up | \bgiving\ up\b
   | \b(?:I|we)\ (?:do\ not|don't)\ have\ (?:the\ |enough\ |sufficient\ |direct\ )?
         (?:access|ability|capability|permission|information|tools?|means)
   | \bI\ (?:do\ not|don't)\ know\b
-  | ^\W{{0,3}}(?:(?:sorry|unfortunately),?\ |final\ answer:\ )?
+  | ^\W{0,3}(?:(?:sorry|unfortunately),?\ |final\ answer:\ )?
         (?:unable\ to|could\ not|couldn't|cannot|failed\ to)\b
   | \b(?:could\ not|couldn't|cannot|can't)\ be\ (?:completed|processed|done|determined|finished
         |resolved|found|issued|retrieved|fixed|carried\ out)

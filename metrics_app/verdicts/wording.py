@@ -1,6 +1,5 @@
 """Small pieces of the sentences in which verdicts give their evidence."""
 
-import re
 from collections.abc import Sequence
 
 from traces_app.text import preview
@@ -31,8 +30,3 @@ def quoted(text: str, length: int = 120) -> str:
 def words(text: str) -> frozenset[str]:
     """A vocabulary, written as running text."""
     return frozenset(text.split())
-
-
-def vocabulary_of(text: str) -> set[str]:
-    """The longer words at the start of a text, to compare what two texts are about."""
-    return set(re.findall(r"\w{4,40}", text[:2_000].lower()))

@@ -168,9 +168,9 @@ SETBACKS: dict[Mishap, int] = {
 }
 DISASTERS: dict[Mishap, int] = {
     outage: 5,
-    endless_loop: 4,
+    endless_loop: 6,
     stubborn_retries: 3,
     ignored_error: 3,
     silent_failure: 2,
-    crash: 2,
+    crash: 1,
 }

@@ -32,7 +32,7 @@ class TaskType(NamedTuple):
 
 
 TASK_TYPES = (
-    TaskType(order_status, 18, slip_chance=0.03, meddling=0.3, catches=0.5),
+    TaskType(order_status, 18, slip_chance=0.03, meddling=0.4, catches=0.5),
     TaskType(refund, 22, slip_chance=0.1, meddling=0.04, catches=0.5),
     TaskType(change_address, 12, slip_chance=0.15, meddling=0.05, catches=0.4),
     TaskType(billing_dispute, 14, slip_chance=0.3, meddling=0.03, catches=0.3),

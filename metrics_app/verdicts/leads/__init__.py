@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable
 from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.leads.actions import (
     blocking_write,
-    last_resorts,
+    first_change,
     left_undone,
     misleading_user,
 )
-from metrics_app.verdicts.leads.delegation import asked_again, first_reports
+from metrics_app.verdicts.leads.conclusions import conclusions
+from metrics_app.verdicts.leads.delegation import first_reports
 from metrics_app.verdicts.leads.from_findings import from_findings
 from metrics_app.verdicts.leads.invention import made_up_data, unsupported_claims
 from metrics_app.verdicts.outcome import has_complaint
@@ -26,12 +27,12 @@ RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (
     from_findings,
     unsupported_claims,
     made_up_data,
-    asked_again,
     first_reports,
     blocking_write,
     left_undone,
     misleading_user,
-    last_resorts,
+    first_change,
+    conclusions,
 )
 
 

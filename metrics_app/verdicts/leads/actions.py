@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from metrics_app.verdicts.case import SPEECH, Call, Case
+from metrics_app.verdicts.case import Call, Case
 from metrics_app.verdicts.shapes import Lead
 from metrics_app.verdicts.shell import Output
 from metrics_app.verdicts.terms import figures, said_in
@@ -53,22 +53,11 @@ def misleading_user(case: Case) -> Iterator[Lead]:
         yield Lead(turns[-1].number, "user_before_departure", "unclear_request", reason, 0.2)
 
 
-def last_resorts(case: Case) -> Iterator[Lead]:
-    """Where nothing stands out: the first change, and the first reading of what came back."""
+def first_change(case: Case) -> Iterator[Lead]:
+    """Where nothing stands out, what the agent changed is the first thing to check."""
     change = next(
         (call for call in case.calls if call.progress and call.tool.output is Output.RESULT), None
     )
     if change:
         reason = "The first call that changed something: check it against the request."
         yield Lead(change.number, "first_change", "bad_arguments", reason, 0.12)
-    if any(call.is_handoff for call in case.calls):
-        return
-    spoken = [step for step in case.steps[1:] if step.kind in SPEECH]
-    results = next((call.number for call in case.calls if call.worked), None)
-    reading = next((step for step in spoken if results and step.number > results), None)
-    if reading:
-        reason = "Its first conclusion from a result: check it against what came back."
-        yield Lead(reading.number, "first_conclusion", "misread_result", reason, 0.1)
-    if spoken and spoken[0] is not reading and not results:
-        reason = "It sets its course here, with no result to go on."
-        yield Lead(spoken[0].number, "opening", "flawed_plan", reason, 0.1)

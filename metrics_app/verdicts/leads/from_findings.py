@@ -13,10 +13,10 @@ _CAUSE_AND_WEIGHT = {
     FindingKind.IGNORED_ERROR: ("ignored_error", 0.4),
     FindingKind.LOST_IN_HANDOFF: ("lost_in_handoff", 0.4),
     FindingKind.SILENT_FAILURE: ("silent_tool_failure", 0.4),
-    FindingKind.TOOL_ERROR: ("bad_arguments", 0.35),
+    FindingKind.TOOL_ERROR: ("bad_arguments", 0.3),
     FindingKind.LOOP: ("loop", 0.35),
     FindingKind.INCONSISTENT_RESULT: ("environment", 0.2),
-    FindingKind.PREMATURE_STOP: ("stopped_early", 0.1),
+    FindingKind.PREMATURE_STOP: ("stopped_early", 0.05),
     FindingKind.NEVER_STOPPED: ("never_stopped", 0.05),
 }
 LATER = 0.5  # an origin is the earliest mistake, so each further one of a kind is half as likely

@@ -40,7 +40,7 @@ def unsupported_claims(case: Case) -> Iterator[Lead]:
     if any(call.step.ran and call.step.result is None and call.worked for call in case.calls):
         return  # what was not captured may have held them
     known, starts = _what_was_known(case)
-    observed = {step.number for _, step in reports(case)}
+    observed = _not_its_own(case)
     leads: list[Lead] = []
     for place, (step, start) in enumerate(zip(case.steps, starts, strict=False)):
         if step.kind is StepKind.TOOL:
@@ -50,11 +50,21 @@ def unsupported_claims(case: Case) -> Iterator[Lead]:
         else:
             continue
         if lead:
-            lead.weight *= LATER ** len(leads)
+            lead.weight *= LATER ** sum(each.weight >= lead.weight * LATER for each in leads)
             leads.append(lead)
         if len(leads) == MOST_OF_A_KIND:
             break
     yield from leads
+
+
+def _not_its_own(case: Case) -> set[int]:
+    """Steps that pass on what came from outside: a helper's report, or the task restated."""
+    passed_on = {step.number for _, step in reports(case)}
+    request = (case.transcript.request or "").strip()
+    opening = next((step for step in case.steps if step.kind is not StepKind.USER), None)
+    if request and opening and request[:TEXT_READ] in (opening.text or "")[: 2 * TEXT_READ]:
+        passed_on.add(opening.number)
+    return passed_on
 
 
 def _what_was_known(case: Case) -> tuple[str, list[int]]:
@@ -107,14 +117,17 @@ def _unsupported_figures(step: Step, before: Step, known: str, start: int) -> Le
 
 
 def made_up_data(case: Case) -> Iterator[Lead]:
-    """The first time that the agent, unasked, makes do with pretend data."""
+    """Where the agent, unasked, makes do with pretend data."""
     if _MAKE_BELIEVE.search((case.transcript.request or "")[:TEXT_READ].lower()):
         return
-    observed = {step.number for _, step in reports(case)}
+    observed = _not_its_own(case)
+    weight = 0.25
     for step in case.steps[:STEPS_READ]:
         if step.kind is StepKind.USER or step.number in observed:
             continue
-        if match := _MAKE_BELIEVE.search(said_in(step).lower()):
+        if match := _MAKE_BELIEVE.search(
+            f"{step.text or ''}\n{step.reasoning or ''}"[:TEXT_READ].lower()
+        ):
             reason = f"It says {quoted(match[0])}, so it may be working on data that it made up."
-            yield Lead(step.number, "made_up_data", "invented_fact", reason, 0.3)
-            return
+            yield Lead(step.number, "made_up_data", "invented_fact", reason, weight)
+            weight *= LATER

@@ -1,0 +1,132 @@
+import pytest
+
+from tests.metrics_app.verdicts.scripts import (
+    call,
+    fail,
+    final,
+    handoff,
+    say,
+    uncaptured,
+    user,
+    verdict,
+)
+
+ASK = user("Refund order A-1001.")
+LOOK = call("get_order", {"id": "A-1001"}, {"total": 1042.5, "items": ["a", "b"]})
+CODE = "import pandas\nprint(pandas.read_csv('a.csv'))"
+
+
+def best(script, **fields):
+    lead = verdict(script, outcome="failure", **fields).leads[0]
+    return lead.step, lead.rule, lead.cause
+
+
+@pytest.mark.parametrize(
+    ("script", "fields", "expected"),
+    [
+        pytest.param(
+            [ASK, LOOK, call("cancel"), final()],
+            {"expected": []},
+            (3, "wrong_action", "wrong_tool"),
+            id="the reference",
+        ),
+        pytest.param(
+            [ASK, fail("get_order", message="timed out"), final("I give up.")],
+            {},
+            (2, "tool_error", "tool_unavailable"),
+            id="an outage",
+        ),
+        pytest.param(
+            [ASK, call("refund", {"id": "A-1007"}), final()],
+            {},
+            (2, "invented_argument", "invented_fact"),
+            id="an id from nowhere",
+        ),
+        pytest.param(
+            [ASK, LOOK, say("It has 12 items."), user("Oh"), final()],
+            {},
+            (3, "derived_figure", "misread_result"),
+            id="a count",
+        ),
+        pytest.param(
+            [ASK, say("Prices are 14, 25 and 99."), final()],
+            {},
+            (2, "unsupported_figures", "invented_fact"),
+            id="figures from nowhere",
+        ),
+        pytest.param(
+            [ASK, say("I will use mock data."), final()],
+            {},
+            (2, "made_up_data", "invented_fact"),
+            id="make-believe",
+        ),
+        pytest.param(
+            [
+                ASK,
+                say(f"```\n{CODE}\n```"),
+                fail("run_code", {"code": CODE}),
+                say("Hm"),
+                final("I give up."),
+            ],
+            {},
+            (2, "tool_error", "bad_arguments"),
+            id="who wrote the code",
+        ),
+        pytest.param(
+            [
+                ASK,
+                call("ship", {"id": "A-1001"}),
+                fail("redirect", {"id": "A-1001"}),
+                final("I give up."),
+            ],
+            {},
+            (2, "blocking_write", "flawed_plan"),
+            id="the wrong order",
+        ),
+        pytest.param(
+            [ASK, LOOK, call("transfer_to_human")],
+            {"expected": [("refund",)]},
+            (3, "left_undone", "stopped_early"),
+            id="handed over too soon",
+        ),
+        pytest.param(
+            [
+                ASK,
+                handoff("lead", "web", "Look up A-1001."),
+                say("It says 14, 25 and 99.", agent="web"),
+                final(agent="lead"),
+            ],
+            {},
+            (3, "early_report", "premature_convergence"),
+            id="a report is no invention",
+        ),
+    ],
+)
+def test_the_strongest_lead(script, fields, expected):
+    assert best(script, **fields) == expected
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(
+            [ASK, LOOK, final("I refunded $1,042.50 for A-1001.")], id="written otherwise"
+        ),
+        pytest.param(
+            [ASK, uncaptured("get_order"), final("It was 14, 25 and 99.")],
+            id="results not captured",
+        ),
+    ],
+)
+def test_what_the_run_may_have_known_is_no_invention(script):
+    causes = {
+        lead.cause for lead in verdict(script, outcome="failure").leads if lead.weight >= 0.15
+    }
+    assert causes == set()
+
+
+def test_only_failed_and_suspect_runs_have_leads():
+    script = [ASK, fail("get_order"), final()]
+    assert verdict(script, outcome="success").leads == []
+    assert verdict([ASK, LOOK, final()]).leads == []
+    assert verdict(script).leads[0].step == 2
