@@ -46,16 +46,20 @@ def counted_in(project: Project, metric: str) -> Q:
     return has_minimum(project) if metric == "step_efficiency" else _COUNTED_IN[metric]
 
 
-def by_task_and_variant(runs: Runs) -> Runs:
-    """A row for each task under each variant, with its judged `trials` and its `successes`."""
-    tasks = runs.filter(JUDGED, task_id__isnull=False).order_by().values(trials_key=TRIALS_KEY)
+def by_task_and_variant(runs: Runs, *names: str) -> Runs:
+    """A row for each task under each variant, with its judged `trials` and its `successes`.
+
+    A row has its `trials_key`, or else the columns that are given to tell tasks apart.
+    """
+    judged = runs.filter(JUDGED, task_id__isnull=False).order_by()
+    tasks = judged.values(*names) if names else judged.values(trials_key=TRIALS_KEY)
     return tasks.annotate(
         trials=Count("*"), successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS))
     )
 
 
-def flaky_tasks(runs: Runs) -> Runs:
-    return by_task_and_variant(runs).filter(successes__gt=0, successes__lt=F("trials"))
+def flaky_tasks(runs: Runs, *names: str) -> Runs:
+    return by_task_and_variant(runs, *names).filter(successes__gt=0, successes__lt=F("trials"))
 
 
 def is_flaky(runs: Runs) -> Q:

@@ -14,6 +14,7 @@ class Cell:
     query: str  # the runs that it is counted over
     shortfall: int
     shortfall_query: str
+    unknown: int  # what could not be judged, in the metric's own unit
     is_upper_bound: bool
     missing: str | None
 
@@ -21,12 +22,19 @@ class Cell:
 def cell_of(metric: Metric, group: Group) -> Cell:
     rate, name = metric.of(group), metric.filter_name(group)
     shortfall = rate.hits if metric.lower_is_better else rate.complement().hits
+    unknown = {
+        "success": group.unknown_outcomes,
+        "tool_success": group.unknown_calls,
+        "loop_rate": group.unknown_loops,
+        "stop_correctness": group.stops["unknown"],
+    }
     return Cell(
         metric,
         rate,
         query=joined(group.query, f"counted_in={name}"),
         shortfall=shortfall or 0,
         shortfall_query=joined(group.query, f"fell_short={name}"),
+        unknown=unknown.get(metric.key, 0),
         is_upper_bound=name == "action_upper_bound",
         missing=metric.why_missing(group) if rate.value is None else None,
     )

@@ -129,7 +129,7 @@ TERMS = {
     "length n. It treats all steps as alike and every slip as fatal.",
     "Could gain": "The cause's share of reviewed failures times the failure rate. It is the most "
     "that fixing the cause could add to success, since a run may then fail in another way.",
-    "Complexity": "As stated in task.complexity, or else a band of the task's median number of "
+    "complexity": "As stated in task.complexity, or else a band of the task's median number of "
     "agent steps. A run with no task id goes by its own length.",
     "Wasted steps": "Agent steps that brought nothing: those of a loop, calls that failed, and "
     "repeats of an earlier call. A step counts under one heading only.",

@@ -58,6 +58,10 @@ class Group:
     pass_k: dict[str, float] = field(default_factory=dict)
 
     @property
+    def mean_steps(self) -> float | None:
+        return self.agent_steps / self.runs if self.runs else None
+
+    @property
     def best_success(self) -> Rate:
         """Where many outcomes are unknown, a random sample says more than the known ones."""
         if self.success_range and self.success_estimate.n:

@@ -79,6 +79,18 @@ def design_effect(sums: Clusters) -> float:
     return min(at_most, max(1.0, effect * few_clusters))
 
 
+def effect_on_comparison(outcomes: Clusters, sides: Clusters) -> float:
+    """The design effect on a comparison of two sides (Moulton's factor).
+
+    It is the whole effect where each cluster lies on one side, and none where each lies evenly
+    on both. `sides` holds the same clusters, with the trials on one side as its hits.
+    """
+    at_most = sides.trials_squared / sides.trials if sides.trials else 1
+    if at_most == 1:
+        return 1.0
+    return 1 + (design_effect(outcomes) - 1) * (design_effect(sides) - 1) / (at_most - 1)
+
+
 def _measured_effect(sums: Clusters) -> float:
     """The variance of the ratio between clusters, over what independent trials would give."""
     share = sums.hits / sums.trials

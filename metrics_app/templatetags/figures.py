@@ -46,6 +46,17 @@ def css_percent(share: float | None) -> str:
 
 
 @register.filter
+def as_typed(share: float) -> str:
+    """A share as the number that someone would type before a percent sign."""
+    return f"{share * 100:g}"
+
+
+@register.filter
+def over(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+@register.filter
 def precise(rate: Rate) -> str:
     """With a decimal where the value is near an end and the interval is narrow enough for one."""
     if rate.value is None or rate.low is None or rate.high is None:
@@ -78,3 +89,8 @@ def metric(context: template.Context, group: Group, key: str, **options: Any) ->
 @register.inclusion_tag("figures/chart.html")
 def chart(shown: Chart) -> dict[str, Any]:
     return {"chart": shown}
+
+
+@register.filter
+def of(by_key: dict[str, Any], key: str) -> Any:
+    return by_key.get(key)

@@ -1,0 +1,122 @@
+"""The charts of the Overview, Task type and Tools pages."""
+
+from metrics_app.charts.plots import count_bars, curve, rate_dots, rate_lines
+from metrics_app.charts.shapes import Chart, Series, count_point, rate_point
+from metrics_app.dashboard.cells import cell_of
+from metrics_app.figures.actions import Actions
+from metrics_app.figures.causes import Share
+from metrics_app.figures.compounding import Reliability
+from metrics_app.figures.consistency import Consistency
+from metrics_app.figures.definitions import Metric
+from metrics_app.figures.groups import Group
+from metrics_app.figures.periods import Period
+from traces_app.formatting import percent
+from traces_app.models import Project
+from traces_app.selection import Selection, page_url
+from traces_app.vocabulary import Stop
+
+_CURVE_POINTS = 60
+_STOPS = {
+    Stop.CORRECT: ("Succeeded, said so", "ok"),
+    Stop.HONEST: ("Failed, said so", "user"),
+    Stop.PREMATURE: ("Failed, said done", "error"),
+    Stop.NEVER: ("Never stopped", "error"),
+    Stop.LATE: ("Succeeded, stopped late", "warning"),
+    Stop.UNAWARE: ("Succeeded, said not", "warning"),
+    Stop.UNKNOWN: ("Unknown", "unknown"),
+}
+
+
+def over_time(
+    project: Project, metric: Metric, whole: Group, periods: list[tuple[Period, Group]], **size: int
+) -> Chart | None:
+    """None where fewer than two periods have a figure."""
+    points = []
+    for period, group in periods:
+        cell = cell_of(metric, group)
+        # One line never mixes figures by reference with upper bounds.
+        is_comparable = metric.filter_name(group) == metric.filter_name(whole)
+        rate = cell.rate if is_comparable else cell.rate.withheld()
+        url = page_url(project, "runs", cell.query)
+        points.append(rate_point(period.label, rate, url, metric.unit))
+    if sum(point.value is not None for point in points) < 2:
+        return None
+    title = f"{metric.name} by {periods[0][0].unit}"
+    return rate_lines(title, Series(metric.name, points), **size)
+
+
+def stops(selection: Selection, group: Group) -> Chart:
+    points = [
+        count_point(label, group.stops[stop], selection.narrow(stop=stop).url(), colour=colour)
+        for stop, (label, colour) in _STOPS.items()
+        if group.stops[stop]
+    ]
+    return count_bars("How runs stop", Series("Runs", points))
+
+
+def origins(project: Project, shares: list[Share]) -> Chart | None:
+    if not any(share.runs for share in shares):
+        return None
+    points = [
+        count_point(share.label, share.runs, page_url(project, "runs", share.query))
+        for share in shares
+    ]
+    return count_bars("Where failures begin", Series("Failed runs", points))
+
+
+def compounding(project: Project, fit: Reliability) -> Chart:
+    points = [
+        rate_point(
+            f"{each.steps} steps",
+            each.success,
+            page_url(project, "runs", each.query),
+            x=each.mean_steps,
+        )
+        for each in fit.lengths
+    ]
+    reach = max(each.mean_steps for each in fit.lengths) * 1.2
+    lengths = [reach * n / _CURVE_POINTS for n in range(_CURVE_POINTS + 1)]
+    curves = [
+        curve(f"{name}, q = {percent(q, 1)}", [(n, q**n) for n in lengths], colour, dash)
+        for name, q, colour, dash in [
+            ("Fitted", fit.q.value or 0, "chart-1", "solid"),
+            ("What if", fit.what_if.q, "chart-2", "dash"),
+        ]
+    ]
+    return rate_dots(
+        "Success by length", Series("Observed", points), x_title="Usual steps", curves=curves
+    )
+
+
+def pass_k(project: Project, found: Consistency) -> Chart:
+    points = [
+        rate_point(
+            f"pass^{each.k}", each.rate, page_url(project, "runs", each.query), "task", x=each.k
+        )
+        for each in found.pass_k
+    ]
+    once = found.pass_k[0].rate.value or 0
+    by_luck = [(each.k, once**each.k) for each in found.pass_k]
+    return rate_dots(
+        "pass^k",
+        Series("Observed", points),
+        x_title="k trials, all passing",
+        curves=[curve("If failures fell at random", by_luck, "chart-8", "dot")],
+    )
+
+
+def by_tools_offered(project: Project, found: Actions) -> Chart | None:
+    points = [
+        rate_point(
+            f"{each.tools_offered} tools",
+            each.action_selection,
+            page_url(project, "runs", each.query),
+            "choice",
+        )
+        for each in found.by_tools_offered
+        if each.action_selection.n
+    ]
+    if not points:
+        return None
+    series = Series("Action selection", points)
+    return rate_dots("Action selection by tools on offer", series, x_title="", height=200)

@@ -1,0 +1,141 @@
+"""The Overview, Task type, Tools and Agents pages."""
+
+from typing import Any
+
+from django.db.models import Count, Min
+from django.db.models.functions import Now
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from metrics_app.dashboard import figure_charts
+from metrics_app.dashboard.cells import cell_of
+from metrics_app.dashboard.selecting import selects
+from metrics_app.figures import causes
+from metrics_app.figures.actions import actions
+from metrics_app.figures.breakdown import MAX_ROWS, Breakdown, break_down
+from metrics_app.figures.definitions import HEADLINE, METRICS
+from metrics_app.figures.fix_first import largest_losses
+from metrics_app.figures.groups import group_of
+from metrics_app.figures.handoffs import handoffs
+from metrics_app.figures.metrics import By
+from metrics_app.figures.recovery import recovery
+from metrics_app.figures.sums import sum_runs
+from metrics_app.figures.tools import tools
+from traces_app.access import Role, project_page
+from traces_app.selection import Selection
+from traces_app.vocabulary import Outcome, ToolRole
+
+_TOP_CAUSES = 5
+_OVERVIEW_SPLITS: list[By] = ["task_type", "complexity", "variant", "model"]
+_TASK_TYPE_SPLITS: list[By] = ["complexity", "variant", "model"]
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def overview(request: HttpRequest, selection: Selection) -> HttpResponse:
+    breakdown = break_down(selection, _split(request, _OVERVIEW_SPLITS))
+    group = breakdown.overall.group
+    costs = causes.cause_costs(selection, group.best_success)
+    lead = METRICS["tool_success" if group.success.value is None else "success"]
+    context = {
+        "splits": _OVERVIEW_SPLITS,
+        "causes": costs[:_TOP_CAUSES],
+        # It needs the figures by task type; under another split the page fetches it afterwards.
+        "fix_first": largest_losses(breakdown, costs) if breakdown.by == "task_type" else None,
+        "lead": lead,
+        "lead_chart": figure_charts.over_time(
+            selection.project, lead, group, breakdown.over_time()
+        ),
+    }
+    return render(request, "figures/overview.html", context | _with_breakdown(breakdown))
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def task_type(request: HttpRequest, selection: Selection) -> HttpResponse:
+    if selection.get("task_type") is None:
+        return redirect(selection.url("overview"))
+    breakdown = break_down(selection, _split(request, _TASK_TYPE_SPLITS))
+    project, group, periods = selection.project, breakdown.overall.group, breakdown.over_time()
+    charts = [
+        (metric, figure_charts.over_time(project, metric, group, periods, height=140, ticks=3))
+        for metric in HEADLINE
+    ]
+    context = {
+        "name": selection.get("task_type"),
+        "overview_url": selection.without("task_type").url("overview"),
+        "splits": _TASK_TYPE_SPLITS,
+        "causes": causes.cause_costs(selection, group.best_success)[:_TOP_CAUSES],
+        "time_charts": [(metric, chart) for metric, chart in charts if chart],
+        "stops_chart": figure_charts.stops(selection, group),
+        "origins_chart": figure_charts.origins(project, causes.origins(selection)),
+    }
+    return render(request, "figures/task_type.html", context | _with_breakdown(breakdown))
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def tools_page(request: HttpRequest, selection: Selection) -> HttpResponse:
+    group = group_of(sum_runs(selection.runs, selection.peers).total(), query=selection.query)
+    found, choices, settings = tools(selection), actions(selection), selection.project.settings
+    episodes = recovery(selection)
+    context = {
+        "group": group,
+        "tool_cell": cell_of(METRICS["tool_success"], group),
+        "recovery_cell": cell_of(METRICS["recovery"], group),
+        "tools": [(tool, settings.tools.get(tool.name or "")) for tool in found.tools],
+        "tools_left_out": found.tools_left_out,
+        "roles": list(ToolRole),
+        "recovery": episodes,
+        "recovery_tables": {
+            "kind of failure": episodes.by_failure,
+            "tool": episodes.by_tool[:MAX_ROWS],
+            "task type": episodes.by_task_type[:MAX_ROWS],
+        },
+        "actions": choices,
+        "offers_chart": figure_charts.by_tools_offered(selection.project, choices),
+    }
+    return render(request, "figures/tools.html", context | _common(selection, group.runs))
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def agents(request: HttpRequest, selection: Selection) -> HttpResponse:
+    context = {"handoffs": handoffs(selection), "metrics": METRICS}
+    return render(
+        request, "figures/agents.html", context | _common(selection, selection.runs.count())
+    )
+
+
+def _split(request: HttpRequest, splits: list[By]) -> By:
+    return next((by for by in splits if by == request.GET.get("by")), splits[0])
+
+
+def _with_breakdown(breakdown: Breakdown) -> dict[str, Any]:
+    group, trends = breakdown.overall.group, breakdown.overall.trends
+    return _common(breakdown.selection, group.runs) | {
+        "breakdown": breakdown,
+        "group": group,
+        "failed": group.success.complement().hits,
+        "failed_query": breakdown.selection.narrow(outcome=Outcome.FAILURE).query,
+        "unknown_query": breakdown.selection.narrow(outcome=Outcome.UNKNOWN).query,
+        "headline": HEADLINE,
+        "cells": {key: cell_of(metric, group) for key, metric in METRICS.items()},
+        "trends": trends,
+    }
+
+
+def _common(selection: Selection, runs: int) -> dict[str, Any]:
+    project = selection.project
+    pending = project.traces.filter(due_at__lte=Now())
+    return {
+        "selection": selection,
+        "has_runs": runs > 0,
+        "project_is_empty": not runs and not project.runs.exists(),
+        "pending": pending.aggregate(traces=Count("pk"), since=Min("due_at")),
+    }

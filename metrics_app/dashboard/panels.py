@@ -1,0 +1,81 @@
+"""Parts of a page that need their own pass over the runs, fetched once the page is on screen."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django_htmx.http import replace_url
+
+from metrics_app.dashboard import figure_charts
+from metrics_app.dashboard.selecting import selects
+from metrics_app.figures import compounding as reliability
+from metrics_app.figures.actions import actions
+from metrics_app.figures.consistency import consistency
+from metrics_app.figures.definitions import SEND_OUTCOMES
+from metrics_app.figures.fix_first import fix_first
+from metrics_app.figures.tools import tools
+from traces_app.access import Role, project_page
+from traces_app.selection import Selection, page_url
+
+_TOP_TOOLS = 6
+
+
+class WhatIfForm(forms.Form):
+    """In percent, as people type it."""
+
+    if_step = forms.FloatField(min_value=0, max_value=100, required=False)
+    if_target = forms.FloatField(min_value=0, max_value=100, required=False)
+
+    def shares(self) -> dict[str, float]:
+        given = {
+            "q": self.cleaned_data.get("if_step"),
+            "target": self.cleaned_data.get("if_target"),
+        }
+        return {name: value / 100 for name, value in given.items() if value is not None}
+
+
+@project_page(Role.VIEWER)
+@selects
+def fix_first_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    return render(request, "figures/fix_first.html", {"fix_first": fix_first(selection)})
+
+
+@project_page(Role.VIEWER)
+@selects
+def tools_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    return render(request, "figures/top_tools.html", {"tools": tools(selection).tools[:_TOP_TOOLS]})
+
+
+@project_page(Role.VIEWER)
+@selects
+def actions_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    return render(request, "figures/actions.html", {"actions": actions(selection)})
+
+
+@project_page(Role.VIEWER)
+@selects
+def compounding_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    form = WhatIfForm(request.GET)
+    is_valid = form.is_valid()
+    fit = next(iter(reliability.compounding(selection, **form.shares()).task_types), None)
+    context = {
+        "selection": selection,
+        "fit": fit,
+        "chart": fit and figure_charts.compounding(selection.project, fit),
+        "is_valid": is_valid,
+        "send_outcomes": SEND_OUTCOMES,
+    }
+    response = render(request, "figures/compounding.html", context)
+    if request.headers.get("HX-Trigger") == "what-if":  # so that a reload keeps the question
+        replace_url(response, page_url(selection.project, "task_type", request.GET.urlencode()))
+    return response
+
+
+@project_page(Role.VIEWER)
+@selects
+def consistency_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    found = consistency(selection)
+    context = {
+        "consistency": found,
+        "chart": figure_charts.pass_k(selection.project, found) if len(found.pass_k) > 1 else None,
+    }
+    return render(request, "figures/consistency.html", context)

@@ -1,0 +1,102 @@
+"""The three largest losses of success that the evidence bears out, each in a sentence."""
+
+from dataclasses import dataclass
+
+from metrics_app.figures.breakdown import Breakdown, break_down
+from metrics_app.figures.causes import CauseCost, cause_costs
+from metrics_app.figures.definitions import METRICS
+from metrics_app.figures.suspicions import Kind, Suspicion, suspicions
+from metrics_app.statistics.comparisons import beyond_chance
+from traces_app.formatting import number, percent
+from traces_app.selection import Selection
+
+MAX_LOSSES = 3
+_FEWEST_REVIEWS = 5
+_LEAST_COST = 0.005
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    kind: Kind
+    subject: str | None
+    sentence: str
+    cost: float  # the most that it takes from the overall success rate
+    p_value: float | None  # null for a cause, which reviewers named and no test
+    runs: int
+    query: str
+
+
+@dataclass(frozen=True, slots=True)
+class FixFirst:
+    losses: list[Loss]
+    comparisons: int
+    note: str | None  # why there are none
+
+
+def fix_first(selection: Selection) -> FixFirst:
+    breakdown = break_down(selection)
+    return largest_losses(breakdown, cause_costs(selection, breakdown.overall.group.best_success))
+
+
+def largest_losses(breakdown: Breakdown, causes: list[CauseCost]) -> FixFirst:
+    group = breakdown.overall.group
+    if group.success.value is None:
+        return FixFirst([], 0, METRICS["success"].why_missing(group))
+    asked = suspicions(breakdown)
+    p_values = [each.p_value() for each in asked]
+    losses = [_of_cause(cause) for cause in causes if (cause.share.hits or 0) >= _FEWEST_REVIEWS]
+    losses += [
+        _of_suspicion(each, p_value, group.success.n)
+        for each, p_value, stands in zip(asked, p_values, beyond_chance(p_values), strict=True)
+        if stands
+    ]
+    chosen = _choose(losses)
+    note = None if chosen else _why_none(group.success.value, len(asked))
+    return FixFirst(chosen, len(asked), note)
+
+
+def _choose(losses: list[Loss]) -> list[Loss]:
+    """A task type that merely lags names nothing to repair, so it only fills a place left over."""
+    chosen: dict[tuple[str, str | None], Loss] = {}
+    for loss in sorted(losses, key=lambda loss: (loss.kind == "task_type", -loss.cost)):
+        if loss.cost >= _LEAST_COST and len(chosen) < MAX_LOSSES:
+            chosen.setdefault(
+                ("task_type" if loss.kind == "fall" else loss.kind, loss.subject), loss
+            )
+    return sorted(chosen.values(), key=lambda loss: -loss.cost)
+
+
+def _of_cause(cause: CauseCost) -> Loss:
+    runs = cause.share.hits or 0
+    sentence = (
+        f"“{cause.name}” is the cause of {number(runs)} of the {number(cause.share.n)} "
+        "reviewed failures."
+    )
+    return Loss("cause", cause.key, sentence, cause.cost.value or 0, None, runs, cause.query)
+
+
+def _of_suspicion(suspicion: Suspicion, p_value: float, judged: int) -> Loss:
+    total, name = suspicion.total, suspicion.subject
+    success = 1 - total.failures / total.runs
+    these = f"{percent(success)} of {number(total.runs)} runs"
+    others = percent(success + suspicion.excess / total.runs)
+    since = suspicion.since.label if suspicion.since else ""
+    sentence = {
+        "tool": f"Where {name} fails, {these} succeed, against {others} of similar runs.",
+        "loop": f"Where the agent loops, {these} succeed, against {others} of similar runs.",
+        "fall": f"Success on {name} fell from {others} to {these} since {since}.",
+        "task_type": f"On {name}, {these} succeed, against {others} on other task types.",
+    }[suspicion.kind]
+    query = suspicion.runs.narrow(counted_in="success").query
+    return Loss(
+        suspicion.kind, name, sentence, suspicion.excess / judged, p_value, total.runs, query
+    )
+
+
+def _why_none(success: float, comparisons: int) -> str:
+    if success == 1:
+        return "No run here is known to have failed."
+    tested = "There are too few runs to compare tools or task types."
+    if comparisons:
+        tested = "No tool, loop or task type goes with more failures than chance would explain."
+    return f"{tested} A cause is listed once reviews have named it {_FEWEST_REVIEWS} times."

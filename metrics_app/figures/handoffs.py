@@ -1,0 +1,160 @@
+"""Runs of several agents: the metrics of each agent, and success after each kind of handoff."""
+
+# ruff: noqa: RUF009 (these calls make dataclass fields)
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+
+from metrics_app.figures.adding import add_up, clustered, counted, summed
+from metrics_app.figures.groups import ActionBasis, only_failures_seen
+from metrics_app.figures.recovery import LinkedRate, Tallied
+from metrics_app.figures.steps import (
+    IS_CALL,
+    JUDGED_CALL,
+    WORKED,
+    Outcomes,
+    per_run,
+    steps_of,
+    with_step,
+)
+from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion, proportion
+from traces_app.selection import Selection
+from traces_app.step_filter import ANY_VALUE
+from traces_app.vocabulary import Choice, FindingKind, StepKind, StepStatus
+
+MAX_LISTED = 100
+_AGENT_KINDS = [kind for kind in StepKind if kind != StepKind.USER]
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    name: str
+    runs: int
+    steps: int
+    query: str
+    success: LinkedRate  # of the runs in which it took a step
+    action_selection: LinkedRate
+    action_basis: ActionBasis
+    tool_success: LinkedRate
+    loop_rate: LinkedRate  # runs in which a step of its own is part of a loop
+    stop_correctness: LinkedRate  # of the runs in which it had the last word
+    recovery: LinkedRate
+
+    @property
+    def is_upper_bound(self) -> bool:
+        return self.action_basis == "rules"
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    source: str | None
+    target: str | None
+    handoffs: int
+    runs: int
+    query: str
+    success: LinkedRate
+    lost_in_handoff: Tallied  # those of its runs in which a brief lacked part of the request
+
+
+@dataclass(frozen=True, slots=True)
+class Handoffs:
+    agents: list[Agent]
+    pairs: list[Pair]
+
+
+@dataclass(frozen=True, slots=True)
+class _AgentSums(Outcomes):
+    steps: int = summed("steps")
+    with_reference: int = counted("has_reference")
+    reference: Clusters = clustered("chose_right", "chose", "has_reference")
+    rules: Clusters = clustered("chose_right", "chose", "NOT has_reference")
+    calls: Clusters = clustered("worked", "(worked + failed)")
+    episodes: Clusters = clustered("came_right", "episodes")
+    loops_judged: int = counted("has_loop IS NOT NULL")
+    loops: int = counted("has_loop AND looping > 0")
+    stops_judged: int = counted("finals > 0 AND stop <> 'unknown'")
+    right_stops: int = counted("finals > 0 AND stop IN ('correct', 'honest')")
+
+
+@dataclass(frozen=True, slots=True)
+class _PairSums(Outcomes):
+    handoffs: int = summed("steps")
+    lost: int = counted(f"'{FindingKind.LOST_IN_HANDOFF}' = ANY(findings)")
+
+
+def handoffs(selection: Selection) -> Handoffs:
+    return Handoffs(_agents(selection), _pairs(selection))
+
+
+def _agents(selection: Selection) -> list[Agent]:
+    of_run = {name: f"run__{name}" for name in ("outcome", "stop", "has_loop", "has_reference")}
+    rows = per_run(
+        steps_of(selection).filter(agent__isnull=False, kind__in=_AGENT_KINDS),
+        {"name": "agent", **of_run},
+        chose=Q(choice__isnull=False),
+        chose_right=Q(choice=Choice.RIGHT),
+        worked=IS_CALL & Q(status__in=WORKED),
+        failed=IS_CALL & Q(status=StepStatus.ERROR),
+        episodes=Q(recovered__isnull=False),
+        came_right=Q(recovered=True),
+        looping=Q(loop_start__isnull=False),
+        finals=Q(kind=StepKind.FINAL),
+    )
+    sums = add_up(_AgentSums, rows, "name").by()
+    busiest = sorted(sums, key=lambda name: (-sums[name].steps, name))[:MAX_LISTED]
+    return [_agent(selection, name, sums[name]) for name in busiest]
+
+
+def _agent(selection: Selection, name: str, sums: _AgentSums) -> Agent:
+    took_part = with_step(selection, agent=name, kind="|".join(_AGENT_KINDS))
+
+    def over_runs(rate: Rate, metric: str) -> LinkedRate:
+        return LinkedRate(rate, took_part.narrow(counted_in=metric).query)
+
+    def over_steps(clusters: Clusters, part: Selection, **step: Any) -> LinkedRate:
+        return LinkedRate(clustered_proportion(clusters), with_step(part, agent=name, **step).query)
+
+    basis: ActionBasis = "reference" if sums.with_reference else "rules"
+    on_that_basis = selection.narrow(has_reference=basis == "reference")
+    stops = proportion(sums.right_stops, sums.stops_judged)
+    if only_failures_seen(sums.successes, sums.failures, sums.runs):
+        stops = stops.withheld()
+    ended = with_step(selection, agent=name, kind=StepKind.FINAL)
+    return Agent(
+        name=name,
+        runs=sums.runs,
+        steps=sums.steps,
+        query=took_part.query,
+        success=over_runs(sums.success, "success"),
+        action_selection=over_steps(getattr(sums, basis), on_that_basis, choice=ANY_VALUE),
+        action_basis=basis,
+        tool_success=over_steps(sums.calls, selection, **JUDGED_CALL),
+        loop_rate=over_runs(proportion(sums.loops, sums.loops_judged), "loop_rate"),
+        stop_correctness=LinkedRate(stops, ended.narrow(counted_in="stop_correctness").query),
+        recovery=over_steps(sums.episodes, selection, recovered=ANY_VALUE),
+    )
+
+
+def _pairs(selection: Selection) -> list[Pair]:
+    keys = {"source": "agent", "target": "target_agent"}
+    of_run = {"outcome": "run__outcome", "findings": "run__finding_kinds"}
+    rows = per_run(steps_of(selection).filter(kind=StepKind.HANDOFF), keys | of_run)
+    sums = add_up(_PairSums, rows, *keys).by(lambda source, target: (source, target))
+    commonest = sorted(sums, key=lambda pair: (-sums[pair].runs, str(pair)))[:MAX_LISTED]
+    return [_pair(selection, *pair, sums=sums[pair]) for pair in commonest]
+
+
+def _pair(selection: Selection, source: str | None, target: str | None, sums: _PairSums) -> Pair:
+    part = with_step(selection, kind=StepKind.HANDOFF, agent=source, target_agent=target)
+    lost = part.narrow(finding=FindingKind.LOST_IN_HANDOFF)
+    return Pair(
+        source,
+        target,
+        sums.handoffs,
+        sums.runs,
+        part.query,
+        success=LinkedRate(sums.success, part.narrow(counted_in="success").query),
+        lost_in_handoff=Tallied(None, sums.lost, lost.query),
+    )

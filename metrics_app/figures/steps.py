@@ -1,0 +1,53 @@
+"""Figures over steps start from one row for each run and key, because runs are the clusters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet
+
+from metrics_app.figures.adding import counted
+from metrics_app.figures.groups import success_rate
+from metrics_app.statistics.rates import Rate
+from traces_app.models import Step
+from traces_app.selection import Selection
+from traces_app.step_filter import write_step
+from traces_app.vocabulary import StepKind, StepStatus
+
+Steps = QuerySet[Step, Any]
+
+WORKED = (StepStatus.OK, StepStatus.EMPTY)
+IS_CALL = Q(kind=StepKind.TOOL)
+HAS_FAILED = Q(failure__isnull=False)
+# The steps that tool success is counted over, as the `step` filter says it.
+JUDGED_CALL = {"kind": StepKind.TOOL, "status": "|".join([*WORKED, StepStatus.ERROR])}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcomes:
+    """For rows that are runs, or that carry their run's outcome."""
+
+    runs: int = counted()
+    successes: int = counted("outcome = 'success'")
+    failures: int = counted("outcome = 'failure'")
+
+    @property
+    def success(self) -> Rate:
+        return success_rate(self.successes, self.failures, self.runs)
+
+
+def steps_of(selection: Selection) -> Steps:
+    runs = Q(run__in=selection.runs.order_by().values("pk"))
+    everything = Q(run__project=selection.project)  # saves a join where a run's column is read
+    return Step.objects.filter(runs if selection.filters else everything).order_by()
+
+
+def per_run(steps: Steps, keys: dict[str, str], **counts: Q) -> Steps:
+    """A row for each run and value of the keys, with how many steps meet each condition."""
+    grouped = steps.values("run", **{name: F(column) for name, column in keys.items()})
+    return grouped.annotate(
+        steps=Count("*"), **{name: Count("number", filter=test) for name, test in counts.items()}
+    )
+
+
+def with_step(selection: Selection, **conditions: Any) -> Selection:
+    return selection.narrow(step=write_step(**conditions))

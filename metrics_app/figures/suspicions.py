@@ -1,0 +1,172 @@
+"""The questions behind "Fix first". Each sets some runs against comparable ones.
+
+Which questions are asked never depends on outcomes, or the guard on their number would not hold.
+"""
+
+# ruff: noqa: RUF009 (these calls make dataclass fields)
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from django.db.models import Case, Count, Q, TextField, Value, When
+
+from metrics_app.figures.adding import add_up, clustered
+from metrics_app.figures.breakdown import REST, Breakdown, cut_at
+from metrics_app.figures.periods import Period
+from metrics_app.figures.steps import HAS_FAILED, Outcomes, per_run, steps_of, with_step
+from metrics_app.figures.sums import RunSums
+from metrics_app.statistics.comparisons import Split, excess_p_value
+from metrics_app.statistics.rates import Clusters, design_effect, effect_on_comparison
+from traces_app.across_runs import TASK_KEY
+from traces_app.metric_filters import JUDGED
+from traces_app.selection import Selection
+from traces_app.step_filter import ANY_VALUE
+from traces_app.vocabulary import Outcome
+
+Kind = Literal["cause", "tool", "loop", "fall", "task_type"]
+
+MAX_TOOLS = 30
+_FEWEST_RUNS = 5
+_CUTS = (1 / 2, 4 / 5)  # a fall is looked for in the later half of the runs, and the last fifth
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    kind: Kind
+    subject: str | None
+    runs: Selection
+    splits: list[tuple[Split, float]]  # for each task type, with its design effect
+    since: Period | None = None
+
+    @property
+    def total(self) -> Split:
+        return Split(*map(sum, zip(*(split for split, _ in self.splits), strict=True)))
+
+    @property
+    def excess(self) -> float:
+        return sum(split.excess for split, _ in self.splits)
+
+    def p_value(self) -> float:
+        if self.excess <= 0:
+            return 1.0
+        return excess_p_value([split.thinned(effect) for split, effect in self.splits])
+
+
+@dataclass(frozen=True, slots=True)
+class _TaskSums:
+    """Tasks as clusters of runs: in how they end, and in which side of each cut they fall on."""
+
+    outcomes: Clusters = clustered("successes", "trials")
+    after_first_cut: Clusters = clustered("after_0", "trials")
+    after_second_cut: Clusters = clustered("after_1", "trials")
+
+
+@dataclass
+class _Evidence:
+    breakdown: Breakdown
+    cuts: list[int]
+    types: dict[str, RunSums]
+    tasks: dict[str, _TaskSums] = field(default_factory=dict)
+
+    def effect(self, task_type: str) -> float:
+        return design_effect(self.tasks[task_type].outcomes) if task_type in self.tasks else 1
+
+
+def suspicions(breakdown: Breakdown) -> list[Suspicion]:
+    """`breakdown` is by task type."""
+    cuts = [cut_at(breakdown.table, share) for share in _CUTS]
+    types = breakdown.table.by(lambda task_type, _place: task_type)
+    evidence = _Evidence(breakdown, cuts, types, _task_sums(breakdown, cuts))
+    asked = [*_tools(evidence), *_loops(evidence), *_falls(evidence), *_laggards(evidence)]
+    return [
+        each
+        for each in asked
+        if each.splits and min(each.total.runs, each.total.other_runs) >= _FEWEST_RUNS
+    ]
+
+
+def _tools(evidence: _Evidence) -> Iterator[Suspicion]:
+    """Runs in which a tool failed, against the other runs of their task type."""
+    selection = evidence.breakdown.selection
+    failed = steps_of(selection).filter(HAS_FAILED, tool__isnull=False)
+    rows = per_run(failed, {"name": "tool", "outcome": "run__outcome"})
+    rows = rows.annotate(stratum=_stratum(evidence.breakdown, "run__task_type"))
+    splits, runs = defaultdict(list), Counter[str]()
+    for (tool, name), sums in add_up(Outcomes, rows, "name", "stratum").by(lambda *k: k).items():
+        if name in evidence.types:
+            split = _against_rest(sums.successes, sums.failures, evidence.types[name])
+            splits[tool].append((split, evidence.effect(name)))
+            runs[tool] += split.runs
+    for tool in sorted(runs, key=lambda tool: (-runs[tool], tool))[:MAX_TOOLS]:
+        failed_in = with_step(selection, tool=tool, failure=ANY_VALUE)
+        yield Suspicion("tool", tool, failed_in, splits[tool])
+
+
+def _loops(evidence: _Evidence) -> Iterator[Suspicion]:
+    splits = [
+        (
+            _against_rest(sums.looped_and_succeeded, sums.looped_and_failed, sums),
+            evidence.effect(name),
+        )
+        for name, sums in evidence.types.items()
+        if sums.loops
+    ]
+    yield Suspicion("loop", None, evidence.breakdown.selection.narrow(has_loop=True), splits)
+
+
+def _falls(evidence: _Evidence) -> Iterator[Suspicion]:
+    """A task type's later runs against its earlier ones."""
+    breakdown = evidence.breakdown
+    for cut in sorted(set(evidence.cuts) - {0}):
+        period = breakdown.periods[cut]
+        later = breakdown.table.by(lambda name, place, cut=cut: name if place >= cut else REST)
+        for name, sums in later.items():
+            if name == REST or evidence.types[name].untimed:
+                continue
+            effect = 1.0
+            if tasks := evidence.tasks.get(name):
+                sides = tasks.after_first_cut if cut == evidence.cuts[0] else tasks.after_second_cut
+                effect = effect_on_comparison(tasks.outcomes, sides)
+            split = _against_rest(sums.successes, sums.failures, evidence.types[name])
+            runs = breakdown.selection.narrow(task_type=name, since=period.since)
+            yield Suspicion("fall", name, runs, [(split, effect)], period)
+
+
+def _laggards(evidence: _Evidence) -> Iterator[Suspicion]:
+    """A task type against all the others."""
+    whole = evidence.breakdown.table.total()
+    effects = {name: evidence.effect(name) for name in evidence.types}
+    usual = sum(effects[name] * sums.judged for name, sums in evidence.types.items()) / whole.judged
+    for name, sums in evidence.types.items():
+        if name != REST:
+            split = _against_rest(sums.successes, sums.failures, whole)
+            runs = evidence.breakdown.selection.narrow(task_type=name)
+            yield Suspicion("task_type", name, runs, [(split, max(usual, effects[name]))])
+
+
+def _against_rest(successes: int, failures: int, whole: RunSums) -> Split:
+    # Runs can arrive between two queries, so a part may seem larger than its whole.
+    other_failures = max(0, whole.failures - failures)
+    other_successes = max(0, whole.successes - successes)
+    return Split(failures, failures + successes, other_failures, other_failures + other_successes)
+
+
+def _task_sums(breakdown: Breakdown, cuts: list[int]) -> dict[str, _TaskSums]:
+    after = {
+        f"after_{n}": Count("pk", filter=Q(occurred_at__gte=breakdown.periods[cut].start))
+        for n, cut in enumerate(cuts)
+    }
+    judged = breakdown.selection.runs.filter(JUDGED, task_id__isnull=False)
+    tasks = judged.values(task=TASK_KEY, stratum=_stratum(breakdown, "task_type")).annotate(
+        trials=Count("*"), successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS)), **after
+    )
+    return add_up(_TaskSums, tasks, "stratum").by()
+
+
+def _stratum(breakdown: Breakdown, column: str) -> Case:
+    """A run's task type, with the small ones that the breakdown left out taken as one."""
+    shown = [row.group.key for row in breakdown.rows]
+    is_shown = When(Q(**{f"{column}__in": shown}), then=column)
+    return Case(is_shown, default=Value(REST), output_field=TextField())

@@ -1,0 +1,203 @@
+"""Lays the report's JSON out for a terminal, whether it came from the store or from a server."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from traces_app.filter_names import NO_VALUE
+from traces_app.formatting import UNKNOWN, duration_ms, label, number, percent
+
+Json = dict[str, Any]
+Parts = Iterator[Table | str]
+
+_WIDTH_IN_A_FILE = 160
+_HEADLINE = {
+    "success": "Success",
+    "action_selection": "Action selection",
+    "tool_success": "Tool success",
+    "step_efficiency": "Step efficiency",
+    "loop_rate": "Loop rate",
+    "stop_correctness": "Right stops",
+}
+
+
+def print_section(section: str, answer: Json, by: str) -> None:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_FILE
+    for part in _metrics(answer, by) if section == "metrics" else TABLES[section](answer):
+        console.print(_text(part) if isinstance(part, str) else part)
+
+
+def _text(value: Any) -> Text:
+    """A sender's text is never markup, and never an instruction to the terminal."""
+    text = NO_VALUE if value is None else number(value) if type(value) is int else str(value)
+    return Text("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text))
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> Table:
+    table = Table(box=box.HORIZONTALS, show_lines=True, pad_edge=False, collapse_padding=True)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def _rate(rate: Json | None, upper_bound: bool = False) -> str:
+    rate = rate and rate.get("rate", rate)
+    if not rate or rate["value"] is None:
+        return UNKNOWN
+    value = f"{'≤ ' if upper_bound else ''}{percent(rate['value'], 1)}"
+    return f"{value}\n{rate['low'] * 100:.0f}–{rate['high']:.0%}\nn={number(rate['n'])}"
+
+
+def _inline(rate: Json) -> str:
+    value, *rest = _rate(rate).split("\n")
+    return f"{value} ({', '.join(rest)})" if rest else value
+
+
+def _rates(row: Json, keys: Iterable[str]) -> list[str]:
+    by_rules = row["action_basis"] == "rules"
+    return [_rate(row[key], by_rules and key == "action_selection") for key in keys]
+
+
+def _metrics(answer: Json, by: str = "task_type") -> Parts:
+    overall = answer["overall"] | {"key": "All"}
+    if not overall["runs"]:
+        yield "No runs match."
+        return
+    groups = [*answer["groups"], overall]
+    rows = ([group["key"], group["runs"], *_rates(group, _HEADLINE)] for group in groups)
+    yield _table([label(by), "Runs", *_HEADLINE.values()], rows)
+    yield "Each cell: the value, its 95% interval, and how many it is counted over."
+    if any(group["action_basis"] == "rules" for group in groups):
+        yield "≤ marks an upper bound: those runs have no expected actions to be judged against."
+    if unknown := overall["unknown_outcomes"]:
+        yield f"No outcome: {number(unknown)} of {number(overall['runs'])} runs."
+    if span := overall["success_range"]:
+        yield f"With those, success is from {percent(span['low'])} to {percent(span['high'])}."
+    for key in ("success_estimate", "argument_accuracy", "silent_failures", "recovery"):
+        if overall[key]["n"]:
+            yield f"{label(key)}: {_inline(overall[key])}"
+    if len(overall["pass_k"]) > 1:
+        yield "  ".join(f"pass^{k} {percent(value, 1)}" for k, value in overall["pass_k"].items())
+
+
+def _fix_first(answer: Json) -> Parts:
+    for place, loss in enumerate(answer["losses"], 1):
+        yield f"{place}. {loss['sentence']} Fixing it could gain {loss['cost'] * 100:.1f} points."
+    if answer["note"]:
+        yield f"Nothing solid yet. {answer['note']}"
+
+
+def _actions(answer: Json) -> Parts:
+    missed = ([row["key"], row["count"]] for row in answer["missed"])
+    yield _table(["Missed action", "Times"], missed)
+    confusions = ([row["called"], row["expected"], row["count"]] for row in answer["confusions"])
+    yield _table(["Called", "In place of", "Times"], confusions)
+    offers = (
+        [row["tools_offered"], _rate(row["action_selection"], answer["basis"] == "rules")]
+        for row in answer["by_tools_offered"]
+    )
+    yield _table(["Tools on offer", "Action selection"], offers)
+
+
+def _tools(answer: Json) -> Parts:
+    rows = (
+        [
+            tool["name"],
+            tool["role"],
+            tool["calls"],
+            _rate(tool["success"]),
+            "\n".join(f"{kind['key']} {kind['count']}" for kind in tool["failures"]),
+            _rate(tool["recovery"]),
+            duration_ms(tool["median_ms"]),
+        ]
+        for tool in answer["tools"]
+    )
+    yield _table(["Tool", "Role", "Calls", "Success", "Failures", "Recovery", "Median time"], rows)
+
+
+def _recovery(answer: Json) -> Parts:
+    if not answer["overall"]["recovery"]["n"]:
+        yield "No call failed, so there was nothing to recover from."
+        return
+    yield f"Recovery: {_inline(answer['overall']['recovery'])}"
+    responses = [label(each["key"]) for each in answer["overall"]["responses"]]
+    for split in ("failure", "tool", "task_type"):
+        rows = (
+            [row["key"], _rate(row["recovery"]), *(each["count"] for each in row["responses"])]
+            for row in answer[f"by_{split}"]
+        )
+        yield _table([label(split), "Recovery", *responses], rows)
+    yield f"Said done over an unrecovered failure: {answer['claimed_over_failure']['count']} runs"
+    yield f"Success with a tool failure: {_inline(answer['success_with_tool_failure'])}"
+    yield f"Success without: {_inline(answer['success_without'])}"
+
+
+def _compounding(answer: Json) -> Parts:
+    if not answer["task_types"]:
+        yield "Per-step reliability is fitted to outcomes, and these runs have none to go by."
+        return
+    asked = answer["task_types"][0]["what_if"]
+    rows = (
+        [
+            fit["task_type"],
+            _rate(fit["q"]),
+            number(fit["mean_steps"], 1),
+            {True: "yes", False: "no", None: "cannot tell"}[fit["fits"]],
+            percent(fit["what_if"]["success_at_q"], 1),
+            percent(fit["what_if"]["q_for_target"], 2),
+        ]
+        for fit in answer["task_types"]
+    )
+    what_ifs = [f"Success at q = {asked['q']:g}", f"q for {percent(asked['target'])} success"]
+    yield _table(["Task type", "q", "Mean steps", "Curve fits", *what_ifs], rows)
+
+
+def _consistency(answer: Json) -> Parts:
+    if not answer["pass_k"]:
+        yield "pass^k needs runs with a task.id and an outcome."
+        return
+    yield from (f"pass^{row['k']}: {_inline(row['rate'])}" for row in answer["pass_k"])
+    yield (
+        f"Of the tasks with several trials, {answer['always_pass']} always pass, "
+        f"{answer['flaky']} sometimes and {answer['never_pass']} never."
+    )
+    columns = ("task_id", "task_type", "variant", "successes", "trials")
+    if answer["flaky_tasks"]:
+        rows = ([task[column] for column in columns] for task in answer["flaky_tasks"])
+        yield _table(map(label, columns), rows)
+
+
+def _handoffs(answer: Json) -> Parts:
+    keys = [key for key in _HEADLINE if key != "step_efficiency"]
+    agents = ([each["name"], each["runs"], *_rates(each, keys)] for each in answer["agents"])
+    yield _table(["Agent", "Runs", *(_HEADLINE[key] for key in keys)], agents)
+    pairs = (
+        [
+            f"{pair['source'] or NO_VALUE} → {pair['target'] or NO_VALUE}",
+            pair["runs"],
+            _rate(pair["success"]),
+            pair["lost_in_handoff"]["count"],
+        ]
+        for pair in answer["pairs"]
+    )
+    yield _table(["Handoff", "Runs", "Success", "Runs that lost a detail"], pairs)
+
+
+TABLES: dict[str, Callable[[Json], Parts]] = {
+    "metrics": _metrics,
+    "fix-first": _fix_first,
+    "actions": _actions,
+    "tools": _tools,
+    "recovery": _recovery,
+    "compounding": _compounding,
+    "consistency": _consistency,
+    "handoffs": _handoffs,
+}
