@@ -19,41 +19,35 @@ class CallRow(NamedTuple):
 
 
 def first_departure(calls: Sequence[CallRow], successes: Sequence[Sequence[CallRow]]) -> list[Lead]:
-    """A tool that no success used, or arguments that differ where the successes agree."""
-    if not successes:
-        return []
-    seen: dict[str | None, list[set[int]]] = {}  # for each tool, the calls of each run that used it
-    for success in successes:
-        for tool in {call.tool for call in success}:
-            seen.setdefault(tool, []).append({c.call_key for c in success if c.tool == tool})
-    made = {tool: set().union(*runs) for tool, runs in seen.items()}
+    """A tool that no success used, or a change whose arguments differ where the successes agree."""
+    keys_by_run = _keys_by_tool(successes)
+    made = {tool: set().union(*runs) for tool, runs in keys_by_run.items()}
     # Free text, such as a summary, differs on every run, and so says nothing.
-    agreed = {tool for tool, runs in seen.items() if set.intersection(*runs)}
-    departures = [
-        call
-        for call in calls
-        if call.tool not in made
-        or (
-            call.call_key not in made[call.tool]
-            and call.tool in agreed
-            and _acts(call, ToolRole.WRITE)
-        )
-    ]
-    acts = [call for call in departures if _acts(call, ToolRole.WRITE, ToolRole.ESCALATE)]
-    if not departures:
+    agreed = {tool for tool, runs in keys_by_run.items() if set.intersection(*runs)}
+
+    def departs(call: CallRow) -> bool:
+        if call.tool in agreed and call.role == ToolRole.WRITE:
+            return call.call_key not in made[call.tool]
+        return call.tool not in made
+
+    departures = [call for call in calls if departs(call)]
+    if not successes or not departures:
         return []
+    acts = [call for call in departures if call.role in (ToolRole.WRITE, ToolRole.ESCALATE)]
     call = (acts or departures)[0]
-    others = (
-        "The successful run of this task" if len(successes) == 1 else "Successful runs of this task"
-    )
+    others = "Successful runs" if len(successes) > 1 else "The successful run"
     if call.tool in made:
-        cause, reason = "bad_arguments", f"{others} called {call.tool} with other arguments."
+        cause, did = "bad_arguments", f"called {call.tool} with other arguments"
     else:
-        cause, reason = "wrong_tool", f"{others} never called {call.tool}."
-    return [
-        Lead(call.number, "departure", cause, reason, CHANGE_WEIGHT if acts else LOOK_UP_WEIGHT)
-    ]
+        cause, did = "wrong_tool", f"never called {call.tool}"
+    weight = CHANGE_WEIGHT if acts else LOOK_UP_WEIGHT
+    return [Lead(call.number, "departure", cause, f"{others} of this task {did}.", weight)]
 
 
-def _acts(call: CallRow, *roles: ToolRole) -> bool:
-    return call.role in roles
+def _keys_by_tool(runs: Sequence[Sequence[CallRow]]) -> dict[str | None, list[set[int]]]:
+    """For each tool, the calls of each run that used it."""
+    keys: dict[str | None, dict[int, set[int]]] = {}
+    for place, run in enumerate(runs):
+        for call in run:
+            keys.setdefault(call.tool, {}).setdefault(place, set()).add(call.call_key)
+    return {tool: list(by_run.values()) for tool, by_run in keys.items()}

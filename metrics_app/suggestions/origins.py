@@ -8,7 +8,8 @@ from metrics_app.suggestions.departure import CallRow, first_departure
 from metrics_app.suggestions.precedents import Precedent, marked_before, rule_records
 from metrics_app.suggestions.ranking import Suggestion, rank
 from metrics_app.verdicts.shapes import Lead
-from traces_app.models import Cause, Run, RunDetail, Step
+from traces_app.causes import causes_by_key
+from traces_app.models import Run, RunDetail, Step
 from traces_app.vocabulary import Outcome, StepKind
 
 SUCCESSES_COMPARED = 5
@@ -31,7 +32,11 @@ def suggest_origins(run: Run) -> list[Suggestion]:
         *first_departure(calls, successes),
         *marked_before(calls, run.task_type, run.task_id, precedents),
     ]
-    return _after_merges(rank(leads, rule_records(precedents)), run.project_id)
+    causes = causes_by_key(run.project)  # the team may have merged a default cause into its own
+    return [
+        replace(each, cause=causes[each.cause].key) if each.cause in causes else each
+        for each in rank(leads, rule_records(precedents))
+    ]
 
 
 def _calls_of_run_and_successes(run: Run) -> tuple[list[CallRow], list[list[CallRow]]]:
@@ -79,10 +84,3 @@ def _precedents(run: Run) -> list[Precedent]:
         )
         for task_type, task_id, tools, leads, cause, *origin in reviewed[:REVIEWS_LEARNED_FROM]
     ]
-
-
-def _after_merges(suggestions: list[Suggestion], project_id: int) -> list[Suggestion]:
-    """A rule names a default cause, which the team may have merged into one of its own."""
-    merged = Cause.objects.filter(project_id=project_id, merged_into__isnull=False)
-    successor = dict(merged.values_list("key", "merged_into__key"))
-    return [replace(each, cause=successor.get(each.cause, each.cause)) for each in suggestions]

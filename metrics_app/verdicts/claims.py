@@ -6,6 +6,8 @@ from metrics_app.verdicts.case import SPEECH, Call, Case, LastWord
 from metrics_app.verdicts.wording import quoted
 from traces_app.vocabulary import Claim, StepKind, ToolRole
 
+_INTERRUPTED = (Ending.LIMIT, Ending.CRASHED, Ending.CANCELLED, Ending.PAUSED)
+
 
 def read_claim(case: Case) -> LastWord:
     """`task.claim`, else an escalation, else the words of the final answer."""
@@ -17,6 +19,8 @@ def read_claim(case: Case) -> LastWord:
         return LastWord(stated, "The run states it in task.claim.", last, escalated)
     if case.transcript.ending is Ending.RUNNING:
         return LastWord(None, "The run is still going.")
+    if case.transcript.ending in _INTERRUPTED and not case.transcript.final_answer:
+        return LastWord(None, "It was stopped before it gave a final answer.")
     if escalation:
         reason = f"It handed over with {escalation.tool.name} at step {escalation.number}."
         return LastWord(Claim.GAVE_UP, reason, escalation.number, escalated=True)
@@ -58,10 +62,6 @@ def _closing_speech(case: Case) -> list[Step]:
 
 
 def _closing_escalation(case: Case) -> Call | None:
-    """An escalation that did not fail, and after which the agent changed nothing."""
-    for call in reversed(case.calls):
-        if call.tool.role is ToolRole.ESCALATE and not call.failure:
-            return call
-        if call.writes or call.is_handoff:
-            break
-    return None
+    """The run's last call, if it is an escalation that did not fail."""
+    last = next((call for call in reversed(case.calls) if not call.tool.thinks), None)
+    return last if last and last.tool.role is ToolRole.ESCALATE and not last.failure else None

@@ -3,6 +3,7 @@
 from metrics_app.verdicts import payloads
 from metrics_app.verdicts.canonical import error_key, error_signature
 from metrics_app.verdicts.case import Call, Case, Failure, FailureStreak
+from metrics_app.verdicts.error_text import gist, shows_verdict
 from metrics_app.verdicts.failures import classify
 from metrics_app.verdicts.shell import Output
 from traces_app.vocabulary import SILENT_FAILURES, FindingKind, StepStatus, ToolFailure
@@ -49,9 +50,9 @@ def _failure(call: Call, text: str, value: object, case: Case) -> Failure | None
             text if value is payloads.NOT_JSON else payloads.message_in(value)
         )
         failure = classify(
-            step, payloads.gist(said) or step.error.type or "", ToolFailure.EXCEPTION, offered
+            step, gist(said) or step.error.type or "", ToolFailure.EXCEPTION, offered
         )
-        tests_ran = call.tool.output is Output.VERDICT and payloads.shows_verdict(f"{said}\n{text}")
+        tests_ran = call.tool.output is Output.VERDICT and shows_verdict(f"{said}\n{text}")
         return None if tests_ran and failure.kind is ToolFailure.EXCEPTION else failure
     if _may_fail_silently(call):
         message = payloads.reported_error(text, value, call.tool)

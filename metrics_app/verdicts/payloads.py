@@ -8,12 +8,12 @@ from typing import Any
 
 import orjson
 
+from metrics_app.verdicts.error_text import EDGE, error_in_text, gist, is_failing_exit
 from metrics_app.verdicts.roles import Tool
 from metrics_app.verdicts.shell import Output
 from metrics_app.verdicts.wording import words
 from traces_app.vocabulary import ToolRole
 
-EDGE = 2_000  # characters read at each end of a text: failures show there or not at all
 LONGEST_REPR = 20_000
 MOST_WRAPPERS = 4
 NOT_JSON: Any = object()
@@ -29,37 +29,6 @@ _ENVELOPE_KEYS = frozenset(
 _RECORD_FIELDS = 4  # with this many fields of its own, a read has returned a record
 _NO_ERROR = frozenset({"", "none", "null", "false", "ok", "no error", "success", "0"})
 _EMPTY_TEXT = frozenset({"", "[]", "{}", "null", "None", '""', "()"})
-_TRACEBACK = "Traceback (most recent call last)"
-_LEADING_ERROR = re.compile(
-    r"""
-    (?:<tool_use_error>|<error>|\[error\]|❌)
-  | (?:(?:tool|mcp|http|api|fatal|internal|unexpected|execution|validation)\ )?
-    (?:error|exception)(?:\ code)?(?:\ \(?-?\d{1,6}\)?)?\ ?(?::|\ -\ |!|\.?$)
-  | (?-i:(?:\w{1,40}\.){0,5}[A-Z]\w{0,60}(?:Error|Exception))(?::|\()
-  | error\ (?:while|when|during|in\ call|occurred|execut|call|invok|runn|fetch|pars|connect)
-  | an\ (?:unexpected\ |internal\ |unknown\ )?(?:error|exception)\ (?:has\ )?occurred
-  | (?:failed|fatal|failure):\ | failed\ to\ \w
-  | (?:tool\ (?:call\ |execution\ )?|request\ |command\ |code\ execution\ )(?:failed|timed\ out)
-  | HTTP(?:/[\d.]{1,3})?\ [45]\d\d\b(?!\ (?:is|means|errors?\ are)\b)
-    # Not a bare "404 Not Found": like a search with no match, that is an answer.
-  | [45]\d\d:?\ (?:bad\ |unauthori|forbidden|too\ many|internal\ server|service\ unavailable
-        |gateway\ time|client\ error|server\ error)
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
-_HTML_HEADING = re.compile(r"<(?:title|h1)[^>]{0,200}>\s{0,20}([^<]{1,120})", re.IGNORECASE)
-_ERROR_HEADING = re.compile(
-    r"(?:(?:http )?error:? |http )?[45]\d\d\b(?!\s\w+\s\w+\s\w+\s\w+\s\w)"
-    r"|(?:internal server error|server error|bad gateway|service (?:temporarily )?unavailable"
-    r"|gateway time-?out|access denied|forbidden|(?:page )?not found|(?:application )?error)"
-    r"\s*(?:$|[|(:–-])",
-    re.IGNORECASE,
-)
-_EXIT_CODE = re.compile(
-    r"\b(?:exit ?(?:code|status)|exited with(?: exit)? code)\W{1,3}(\d{1,3})", re.I
-)
-_NEVER_STARTED = re.compile(r"[\w/.-]{1,40}: .{0,200}(?:not found|No such file|Permission denied)")
-_EXCEPTION_LINE = re.compile(r"^[\w.]{0,120}(?:Error|Exception|Timeout)\b(?::.*)?$", re.MULTILINE)
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"\[]')
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…|truncated[^\n]{0,60})\W{0,3}$", re.IGNORECASE)
 
@@ -106,7 +75,7 @@ def is_broken_json(text: str, value: Any) -> bool:
 def reported_error(text: str, value: Any, tool: Tool, depth: int = 0) -> str | None:
     """The error that a result reports, in its own words."""
     if value is NOT_JSON:
-        return _in_text(text, tool)
+        return error_in_text(text, tool)
     if isinstance(value, dict):
         if "isError" in value or "is_error" in value:  # the tool's own word settles it
             return message_in(value) if value.get("isError") or value.get("is_error") else None
@@ -136,7 +105,7 @@ def _in_fields(fields: dict[str, Any], tool: Tool) -> str | None:
         return None
     for key in _EXIT_KEYS:
         if isinstance(code := fields.get(key), int):
-            return message_in(fields) if _is_failing_exit(code, tool) else None
+            return message_in(fields) if is_failing_exit(code, tool) else None
     if tool.output is Output.VERDICT:
         error = fields.get("error")
         return message_in(error) if len(fields) == 1 and _says_something(error) else None
@@ -185,51 +154,3 @@ def message_in(value: Any, depth: int = 0) -> str:
         return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)[:EDGE]
     except RecursionError:
         return "An error nested too deeply to show"
-
-
-def gist(text: str) -> str:
-    """Of a traceback, the line that names the exception; of anything else, its start."""
-    start = text.rfind(_TRACEBACK)
-    if start >= 0:
-        trace = text[start : start + 10 * EDGE]
-        named = _EXCEPTION_LINE.search(trace)
-        return (named[0] if named else trace.strip().rpartition("\n")[2])[:EDGE]
-    return text[:EDGE].strip()
-
-
-def _in_text(text: str, tool: Tool) -> str | None:
-    head = text[:EDGE]
-    if tool.output is not Output.RESULT:
-        if _NEVER_STARTED.match(head):
-            return head.partition("\n")[0]
-        if tool.output is Output.CONTENT:
-            return None
-        if exited := _EXIT_CODE.search(head[:200]) or _EXIT_CODE.search(text[-100:]):
-            return gist(text) if _is_failing_exit(int(exited[1]), tool) else None
-        if tool.output is Output.VERDICT:
-            return gist(text) if _LEADING_ERROR.match(head) and not shows_verdict(text) else None
-        if _TRACEBACK in text[-4 * EDGE :]:
-            return gist(text)
-    if head.startswith(_TRACEBACK) or _LEADING_ERROR.match(head):
-        return gist(text)
-    if head.startswith("<") and (heading := _HTML_HEADING.search(head)):
-        return heading[1].strip() if _ERROR_HEADING.match(heading[1].strip()) else None
-    return None
-
-
-def _is_failing_exit(code: int, tool: Tool) -> bool:
-    """From 124 up, the shell is saying that the program timed out, never ran or was killed."""
-    return code >= 124 or code < 0 if tool.output is Output.VERDICT else code != 0
-
-
-_VERDICT = re.compile(
-    r"\b\d{1,6} (?:tests? )?(?:failed|passed|failing|failures?|errors?|problems?)\b"
-    r"|\bAssertionError\b|\btests? failed\b|\bno match|^(?:--- )?FAIL(?:ED)?\b"
-    r"|\bexit(?:ed with)? ?(?:code|status)\W{1,3}1\b",
-    re.IGNORECASE | re.MULTILINE,
-)
-
-
-def shows_verdict(text: str) -> bool:
-    """Whether tests or a search ran to their end, whatever they found."""
-    return bool(_VERDICT.search(text[:EDGE]) or _VERDICT.search(text[-EDGE:]))

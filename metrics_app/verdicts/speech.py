@@ -23,8 +23,8 @@ _INABILITY = re.compile(
         (?:failed|(?:was|were)\ (?:unsuccessful|not\ successful)
         |did(?:\ not|n't)\ (?:go\ through|succeed))
   | \bsomething\ went\ wrong\b
-  | \b(?:there\ (?:is|was|seems\ to\ be)|I(?:'m|\ am|'ve|\ have)?\ (?:having|encounter\w{0, 3}))
-        \ (?:\w{1, 12}\ ){0, 2}(?:issues?|problems?|errors?|trouble|difficult\w{1, 3})
+  | \b(?:there\ (?:is|was|seems\ to\ be)|I(?:'m|\ am|'ve|\ have)?\ (?:having|encounter\w{0,3}))
+        \ (?:\w{1,12}\ ){0,2}(?:issues?|problems?|errors?|trouble|difficult\w{1,3})
         \ (?:with\ |in\ |while\ )?(?:access|retriev|fetch|process|connect|try)ing
     """,
     re.IGNORECASE | re.VERBOSE,

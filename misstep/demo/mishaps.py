@@ -108,7 +108,8 @@ def outage(job: Job, random: Random) -> None:
         say("One of our systems is down, so I have passed this to a colleague."),
     ]
     ending = random.choice((gives_up, hands_over))
-    job.turns[job.crux + 1 :] = [retry, *ending, ending[-1]][: 1 + len(ending) + _helpers(job)]
+    retries = [retry] * random.randint(0, 1)
+    job.turns[job.crux + 1 :] = [*retries, *ending, *[ending[-1]] * _helpers(job)]
 
 
 def stubborn_retries(job: Job, random: Random) -> None:

@@ -20,7 +20,7 @@ TRIALS = 3
 PERIOD = timedelta(days=14)
 REGRESSION = timedelta(days=3)  # for this long, most refunds have failed silently
 SETBACK_CHANCE = 0.3
-DISASTER_CHANCE = 0.015  # for each turn, so that long jobs fail more
+DISASTER_CHANCE = 0.018  # for each turn, so that long jobs fail more
 
 
 class TaskType(NamedTuple):
@@ -78,21 +78,23 @@ def _trials(kind: TaskType, task: int, now: datetime) -> Iterator[Attempt]:
             right_calls = [call for turn in job.turns for call in turn.calls]
             min_steps = sum(len(turn.calls) or 1 for turn in job.turns)
             random = Random(f"{SEED} {task_id} {trial} {variant}")
-            # One draw for both variants: what trips up the one tends to trip up the other.
+            # Both variants share their luck: what trips up the one tends to trip up the other.
             luck = Random(f"{SEED} {task_id} {trial}")
             if kind.make is refund and age < REGRESSION and luck.random() < 0.8:
                 mishaps.payment_provider_change(job, random)
             else:
                 critic = kind if variant == CANDIDATE else None
-                _befall(job, luck.random() < slip_chance, critic, random)
+                _befall(job, slip_chance, critic, luck, random)
             at = now - age + timedelta(minutes=delay)
             yield Attempt(name, task_id, trial, variant, at, job, right_calls, min_steps, random)
 
 
-def _befall(job: Job, slips: bool, critic: TaskType | None, random: Random) -> None:
-    if random.random() < DISASTER_CHANCE * len(job.turns):
+def _befall(
+    job: Job, slip_chance: float, critic: TaskType | None, luck: Random, random: Random
+) -> None:
+    if luck.random() < DISASTER_CHANCE * len(job.turns):
         _one_of(mishaps.DISASTERS, random)(job, random)
-    elif slips:
+    elif luck.random() < slip_chance:
         slip = random.choice(job.slips)
         if critic and random.random() < critic.catches:
             job.turns[slip.at] = replace(job.turns[slip.at], advice=slip.advice)

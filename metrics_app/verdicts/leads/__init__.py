@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable
 from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.leads.actions import (
     blocking_write,
+    empty_result,
     first_change,
+    last_step,
     left_undone,
     misleading_user,
 )
@@ -31,7 +33,9 @@ RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (
     blocking_write,
     left_undone,
     misleading_user,
+    empty_result,
     first_change,
+    last_step,
     conclusions,
 )
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from ingest.transcript import Ending
 from metrics_app.verdicts.case import Call, Case
 from metrics_app.verdicts.shapes import Lead
 from metrics_app.verdicts.shell import Output
 from metrics_app.verdicts.terms import figures, said_in
-from traces_app.vocabulary import Claim, FindingKind, StepKind
+from traces_app.vocabulary import Claim, FindingKind, StepKind, StepStatus
 
 _DEPARTURES = (FindingKind.WRONG_ACTION, FindingKind.WRONG_ARGUMENTS)
 
@@ -51,6 +52,25 @@ def misleading_user(case: Case) -> Iterator[Lead]:
             f"The user's last words before the wrong call at step {wrong}: did they ask for it?"
         )
         yield Lead(turns[-1].number, "user_before_departure", "unclear_request", reason, 0.2)
+
+
+def empty_result(case: Case) -> Iterator[Lead]:
+    """A look-up that found nothing, and was not tried again."""
+    last_of_tool = {call.tool.name: call for call in case.calls if not call.writes}
+    for call in last_of_tool.values():
+        if call.verdict.status is StepStatus.EMPTY and not (call.tool.thinks or call.tool.waits):
+            reason = f"{call.tool.name} returned nothing, and the run went on without it."
+            yield Lead(call.number, "empty_result", "silent_tool_failure", reason, 0.15)
+            return
+
+
+def last_step(case: Case) -> Iterator[Lead]:
+    """So that even a run with nothing to show has a place to start from."""
+    last = next((step for step in reversed(case.steps) if step.kind is not StepKind.USER), None)
+    if last and case.transcript.ending is Ending.CRASHED:
+        yield Lead(last.number, "crash", "environment", "The run crashed after this step.", 0.2)
+    elif last:
+        yield Lead(last.number, "last_step", "stopped_early", "The agent went no further.", 0.01)
 
 
 def first_change(case: Case) -> Iterator[Lead]:

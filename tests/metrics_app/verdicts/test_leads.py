@@ -1,5 +1,6 @@
 import pytest
 
+from ingest.transcript import Ending
 from tests.metrics_app.verdicts.scripts import (
     call,
     fail,
@@ -123,6 +124,11 @@ def test_what_the_run_may_have_known_is_no_invention(script):
         lead.cause for lead in verdict(script, outcome="failure").leads if lead.weight >= 0.15
     }
     assert causes == set()
+
+
+def test_a_crash_and_an_empty_look_up_are_leads():
+    assert best([ASK, LOOK], ending=Ending.CRASHED) == (2, "crash", "environment")
+    assert best([ASK, call("search", result="[]"), final()])[:2] == (2, "empty_result")
 
 
 def test_only_failed_and_suspect_runs_have_leads():

@@ -1,0 +1,107 @@
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from scipy.stats import binomtest
+
+from ingest.otlp.convert import spans_from_request
+from ingest.steps import build_transcript, read_trace
+from metrics_app.verdicts import Entries, judge
+from misstep.demo import fill_if_empty, filling, schedule
+from misstep.demo.simulation import simulate
+from tests.cast import Script, record
+from traces_app.models import Project, Review
+from traces_app.pending import status
+from traces_app.project_settings import ProjectSettings
+from traces_app.vocabulary import FindingKind, Response, Stop, ToolFailure
+
+NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
+
+
+@pytest.fixture(scope="module")
+def runs():
+    settings, judged = ProjectSettings(), []
+    for played in simulate(NOW):
+        spans = spans_from_request(encode_spans(played.spans))
+        by_trace = ([s for s in spans if s.trace_id == t] for t in {s.trace_id for s in spans})
+        transcript = build_transcript([read_trace(each, settings) for each in by_trace], settings)
+        judged.append((transcript, judge(transcript, Entries(), settings)))
+    return judged
+
+
+def test_it_shows_every_kind_of_trouble(runs):
+    steps = [step for _, verdict in runs for step in verdict.steps]
+    found = {finding.kind for _, verdict in runs for finding in verdict.findings}
+    assert found == set(FindingKind) - {FindingKind.UNUSUAL_EMPTY}
+    assert {verdict.stop for _, verdict in runs} == set(Stop)
+    assert {step.failure for step in steps} == {None, *ToolFailure} - {ToolFailure.EMPTY_RESULT}
+    assert {step.episode.response for step in steps if step.episode} >= set(Response)
+    assert all(transcript.cost for transcript, verdict in runs if verdict.outcome == "success")
+
+
+def test_it_covers_two_weeks_and_refunds_fall_off_at_their_end(runs):
+    def age(transcript):
+        return NOW - datetime.fromtimestamp(transcript.started_ns / 1e9, UTC)
+
+    assert all(timedelta(0) < age(transcript) <= timedelta(days=14) for transcript, _ in runs)
+    refunds = [(age(t).days < 3, v.outcome) for t, v in runs if t.labels.task_type == "refund"]
+    counts = Counter(refunds)
+    assert counts[False, "success"] > 3 * counts[False, "failure"]
+    assert counts[True, "failure"] > counts[True, "success"]
+
+
+@pytest.mark.parametrize(("task_type", "way"), [("exchange", "greater"), ("order_status", "less")])
+def test_the_critic_helps_on_the_hard_type_and_hurts_on_the_easy_one(runs, task_type, way):
+    gain = Counter()
+    for transcript, verdict in runs:
+        labels = transcript.labels
+        if labels.task_type == task_type and verdict.outcome == "failure":
+            gain[labels.task_id] += 1 if labels.variant == schedule.BASELINE else -1
+    changed = [each > 0 for each in gain.values() if each]
+    assert binomtest(sum(changed), len(changed), alternative=way).pvalue < 0.01
+
+
+@pytest.fixture
+def few_tasks(monkeypatch):
+    monkeypatch.setattr(
+        schedule, "TASK_TYPES", [kind._replace(tasks=1) for kind in schedule.TASK_TYPES]
+    )
+    monkeypatch.setattr(filling, "SPANS_A_REQUEST", 100)
+
+
+def test_an_interrupted_fill_is_completed_and_a_complete_one_is_left_alone(
+    live_server, few_tasks, monkeypatch
+):
+    def cut_short(now):
+        for count, played in enumerate(simulate(now)):
+            if count == 15:
+                raise KeyboardInterrupt
+            yield played
+
+    with monkeypatch.context() as patch:
+        patch.setattr(filling, "simulate", cut_short)
+        with pytest.raises(KeyboardInterrupt):
+            fill_if_empty(live_server.url)
+    project = Project.objects.get(name="demo")
+    assert project.traces.exists()
+
+    fill_if_empty(live_server.url)
+    filled = status(project)
+    assert (filled.runs, filled.pending_runs, filled.failed_analyses) == (30, 0, 0)
+    assert filled.spans == sum(len(played.spans) for played in simulate(NOW))
+    assert (project.simulated, project.keys.count()) == (True, 0)
+    reviews = Review.objects.values_list("reviewer", "trace__run__origin_step")
+    assert {reviewer for reviewer, _ in reviews} == {"Sample review (simulated)"}
+    assert all(step for _, step in reviews)
+
+    fill_if_empty(live_server.url)
+    assert (status(project), project.keys.count()) == (filled, 0)
+
+
+def test_a_project_called_demo_with_runs_of_its_own_is_not_touched(live_server):
+    project = Project.objects.create(name="demo")
+    record(project, Script().say("Hello."))
+    fill_if_empty(live_server.url)
+    project.refresh_from_db()
+    assert (project.runs.count(), project.simulated) == (1, False)
