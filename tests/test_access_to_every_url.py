@@ -66,6 +66,7 @@ def visit(project, settings):
     settings.LISTENS_ON_LOOPBACK = False
     script = Script(CANARY, type=CANARY, id="1", outcome="failure").call(CANARY).say(CANARY)
     values = {"project": project.name, "trace_id": record(project, script).trace_id}
+    values["span_id"] = script.spans[0].span_id.hex()
 
     def send(client, method, route):
         url = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: values.get(part[1], "1"), route.pattern)

@@ -4,19 +4,44 @@ from collections.abc import Callable
 from functools import cache
 from zoneinfo import available_timezones
 
+from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 ZONE_COOKIE = "misstep_zone"  # written by shell.js
 
+# Browsers still report these old names, which newer Linux systems no longer ship.
+_RENAMED = {
+    "Africa/Asmera": "Africa/Asmara",
+    "America/Buenos_Aires": "America/Argentina/Buenos_Aires",
+    "America/Cordoba": "America/Argentina/Cordoba",
+    "America/Godthab": "America/Nuuk",
+    "America/Indianapolis": "America/Indiana/Indianapolis",
+    "America/Louisville": "America/Kentucky/Louisville",
+    "Asia/Calcutta": "Asia/Kolkata",
+    "Asia/Katmandu": "Asia/Kathmandu",
+    "Asia/Rangoon": "Asia/Yangon",
+    "Asia/Saigon": "Asia/Ho_Chi_Minh",
+    "Atlantic/Faeroe": "Atlantic/Faroe",
+    "Europe/Kiev": "Europe/Kyiv",
+}
+
 Handler = Callable[[HttpRequest], HttpResponse]
-_known_zones = cache(available_timezones)
 
 
 def viewer_time_zone(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
-        zone = request.COOKIES.get(ZONE_COOKIE)
+        reported = request.COOKIES.get(ZONE_COOKIE, "")
+        zone = _RENAMED.get(reported, reported)
         with timezone.override(zone if zone and zone in _known_zones() else None):
             return get_response(request)
 
     return middleware
+
+
+@cache
+def _known_zones() -> set[str]:
+    """The database sorts runs into days, so it has to know the zone as well."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name FROM pg_timezone_names")
+        return available_timezones() & {name for (name,) in cursor.fetchall()}

@@ -112,7 +112,10 @@ def test_the_first_page_prefers_the_latest_real_runs(project, admin_client):
     assert admin_client.get("/").url == "/p/voice/"
 
 
-@pytest.mark.parametrize(("cookie", "zone"), [("Asia/Tokyo", "Asia/Tokyo"), ("../nowhere", "UTC")])
+@pytest.mark.parametrize(
+    ("cookie", "zone"),
+    [("Asia/Tokyo", "Asia/Tokyo"), ("Asia/Calcutta", "Asia/Kolkata"), ("../nowhere", "UTC")],
+)
 def test_pages_name_the_viewers_zone(admin_client, cookie, zone):
     admin_client.cookies["misstep_zone"] = cookie
     assert f"</svg>{zone}</span>" in admin_client.get("/projects").text
