@@ -8,7 +8,7 @@ from django.db.models import Count
 
 from ingest.importers.reading import read
 from ingest.importers.report import Report
-from ingest.importers.shapes import Options
+from ingest.importers.shapes import Options, Place
 from ingest.importers.sources import Source
 from ingest.importers.storing import store
 from ingest.importers.waiting import has_waiting, settle
@@ -33,6 +33,8 @@ def import_sources(
     items = read(sources, options, unpacked_limit=unpacked_limit, on_read=on_read)
     traces = project.traces.filter(pk__in=store(project, items, report, as_admin=as_admin))
     report.traces = traces.count()
+    if not (report.files or report.problems):
+        report.add_problem(Place("The input"), "It holds no file of a known format")
     if has_waiting(project):  # only an analysed run can be found by its task or its steps
         drain(project, on_analysed)
         settle(project, report)

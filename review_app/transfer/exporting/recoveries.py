@@ -38,7 +38,7 @@ def _examples(run: Run, examined: Examined, tools: Sequence[str]) -> Iterator[Js
         episode = verdict.episode
         if not (episode and episode.recovered) or (tools and verdict.tool not in tools):
             continue
-        told = _until_it_speaks(_seen_by(failed.agent, steps), episode.last_step)
+        told = _until_it_speaks(_at_depth(failed.depth, steps), episode.last_step)
         # What follows the recovery is worth learning only if the run came right.
         good_until = len(steps) if run.outcome == Outcome.SUCCESS else episode.last_step
         messages = _messages(told, range(failed.number + 1, good_until + 1))
@@ -59,8 +59,9 @@ def _examples(run: Run, examined: Examined, tools: Sequence[str]) -> Iterator[Js
         }
 
 
-def _seen_by(agent: str | None, steps: Sequence[Judged]) -> list[Judged]:
-    return [pair for pair in steps if pair[0].agent == agent or pair[0].kind is StepKind.USER]
+def _at_depth(depth: int, steps: Sequence[Judged]) -> list[Judged]:
+    """An agent and its sub-agents do not see each other's steps."""
+    return [pair for pair in steps if pair[0].depth == depth or pair[0].kind is StepKind.USER]
 
 
 def _until_it_speaks(steps: list[Judged], after: int) -> list[Judged]:
