@@ -9,6 +9,8 @@ from typing import IO, Any
 from ingest.importers.json_cursor import CHUNK, ENDS_EARLY, Cursor
 from ingest.importers.shapes import Record, UnreadableError
 
+_ASIDES = ("#", "//", "```")  # comments, and the fence around what was copied from a chat
+
 
 @dataclass(frozen=True, slots=True)
 class Layout:
@@ -40,8 +42,10 @@ def json_records(stream: IO[str], layout: Layout, limit: int) -> Iterator[Record
                 yield from _list(cursor, layout)
             else:
                 cursor.let_go()
+                is_aside = any(cursor.is_next(mark, within=len(mark)) for mark in _ASIDES)
                 cursor.skip_line()
-                yield Record(line, damage="This line is not a JSON record", is_text=True)
+                if not is_aside:
+                    yield Record(line, damage="This line is not a JSON record", is_text=True)
         except _LostListError as lost:
             yield lost.damaged
         except UnreadableError as error:

@@ -1,6 +1,7 @@
 """The ways in which graders and people write that a run passed or failed."""
 
 import re
+from unicodedata import normalize
 
 from ingest.importers.shapes import UnreadableError
 from traces_app.vocabulary import Outcome
@@ -20,7 +21,7 @@ _NO_VERDICT = re.compile(
 
 def read_outcome(text: str) -> Outcome | None:
     """None where the text says that there is no verdict."""
-    word = " ".join(text.lower().replace("\ufe0f", "").split()).rstrip(".!")
+    word = " ".join(normalize("NFKC", text).lower().replace("\ufe0f", "").split()).rstrip(".!")
     if _SUCCESS.fullmatch(word):
         return Outcome.SUCCESS
     if _FAILURE.fullmatch(word):

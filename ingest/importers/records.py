@@ -29,11 +29,11 @@ def records_of(stream: io.BufferedReader, layout: Layout, limit: int) -> Iterato
     encoding = encoding_of(head)
     errors = _WINDOWS_FALLBACK if encoding.startswith("utf-8") else "replace"
     start = io.TextIOWrapper(io.BytesIO(head), encoding, errors).read()
-    if "\0" in start[:100]:
-        return iter([Record(None, damage="It is not text", is_text=True)])
     text = io.TextIOWrapper(stream, encoding, errors)
     if not _STARTS_AS_JSON.match(start) and (header := find_header(start, layout.is_known)):
         return table_records(text, header, limit)
+    if "\0" in start[:16]:
+        return iter([Record(None, damage="It is not text", is_text=True)])
     return json_records(text, layout, limit)
 
 

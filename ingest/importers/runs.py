@@ -7,7 +7,7 @@ from typing import Any
 from ingest import attributes
 from ingest.importers.building import Draft, request_of, source_of
 from ingest.importers.ids import SPAN_BYTES, TRACE_BYTES, derived_id
-from ingest.importers.json_text import as_text, to_json
+from ingest.importers.json_text import as_text, parsed, to_json
 from ingest.importers.messages import Call, Message, Result
 from ingest.importers.shapes import Context
 from ingest.otlp.messages import TracesRequest
@@ -63,8 +63,8 @@ def chat_request(head: Head, messages: list[Message], context: Context) -> Trace
 def run_request(head: Head, children: list[Child], context: Context) -> TracesRequest:
     """One trace. Its ids follow from what it holds, and never from the name of its file."""
     root = _root_attributes(head, context)
-    content = [(child.name, child.attributes, child.error) for child in children]
-    trace_id = head.own_id or derived_id(TRACE_BYTES, root, content)
+    content = [(child.name, _canonical(child.attributes), child.error) for child in children]
+    trace_id = head.own_id or derived_id(TRACE_BYTES, _canonical(root), content)
     root_id = derived_id(SPAN_BYTES, trace_id.hex())
     root[attributes.SOURCE] = source_of(context, head.format)
     drafts = [Draft(trace_id, root_id, None, "invoke_agent", root, head.start_ns, head.end_ns)]
@@ -76,6 +76,11 @@ def run_request(head: Head, children: list[Child], context: Context) -> TracesRe
             draft.status, draft.status_message = "error", child.error
         drafts.append(draft)
     return request_of(drafts)
+
+
+def _canonical(values: dict[str, Any]) -> dict[str, Any]:
+    """So that a file saved again with its keys sorted holds the same runs."""
+    return {key: parsed(value) for key, value in values.items()}
 
 
 def _root_attributes(head: Head, context: Context) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from django.urls import path
 from review_app.transfer import downloads, uploads
 
 pages = [
-    path("upload/", uploads.upload, name="upload"),
-    path("export/", downloads.download, name="export"),
+    path("upload", uploads.upload, name="upload"),
+    path("export", downloads.download, name="export"),
 ]
 api = [
     path("imports", uploads.ImportsView.as_view(), name="api_imports"),

@@ -218,7 +218,8 @@ def _score(score: _Score, trace: _Trace) -> Iterator[Score]:
         return  # a session's or a data set's
     name, value = score.name, parsed(score.value)
     category = score.string_value or (value if isinstance(value, str) else None)
-    if category and (score.data_type == "CATEGORICAL" or not isinstance(value, int | float)):
+    is_category = score.data_type == "CATEGORICAL" or (not score.data_type and category == value)
+    if category and is_category:
         name, value = f"{name}: {category}", 1.0
     if not isinstance(value, int | float) or not abs(value) <= sys.float_info.max:
         raise UnreadableError(f"{name!r:.40} has no finite value")

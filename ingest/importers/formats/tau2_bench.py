@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from ingest.importers.building import nanoseconds
-from ingest.importers.formats.tau_bench import FULL_REWARD
+from ingest.importers.formats.tau_bench import outcome_of_reward
 from ingest.importers.ids import TRACE_BYTES, own_id
 from ingest.importers.json_text import as_text
 from ingest.importers.messages import Message, read_messages
-from ingest.importers.runs import Child, Head, message_spans, outcome_of, run_request
+from ingest.importers.runs import Child, Head, message_spans, run_request
 from ingest.importers.shapes import Context, Format, Item, first_of, shaped
 from ingest.transcript import Ending
 
@@ -106,7 +106,7 @@ def _head(simulation: _Simulation, task: _Task, info: _Info) -> Head:
         task_id=str(simulation.task_id),
         trial=simulation.trial,
         variant=" ".join(filter(None, [agent.llm, unusual])) or None,
-        outcome=outcome_of(None if reward is None else reward >= FULL_REWARD),
+        outcome=outcome_of_reward(reward),
         own_id=own_id(TRACE_BYTES, simulation.id or ""),
         expected_actions=_expected_actions(task, works_alone),
         model=agent.llm,

@@ -1,5 +1,6 @@
 """Results of tau-bench: a list of runs, each with its reward and its task's actions."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +11,7 @@ from ingest.importers.messages import Message, read_messages
 from ingest.importers.runs import Head, chat_request, outcome_of
 from ingest.importers.shapes import Context, Format, Item, shaped
 from ingest.transcript import Ending
+from traces_app.vocabulary import Outcome
 
 FULL_REWARD = 1 - 1e-6  # the benchmark's own tolerance
 _DOMAIN = r"(?<![a-z])(airline|retail|telecom)(?![a-z])"
@@ -60,7 +62,7 @@ def read_run(record: dict[str, Any], format_name: str) -> tuple[Head, list[Messa
         task_type=policy[1].lower() if policy else None,
         task_id=str(run.task_id),
         trial=run.trial,
-        outcome=outcome_of(None if run.reward is None else run.reward >= FULL_REWARD),
+        outcome=outcome_of_reward(run.reward),
     )
     if info.task and info.task.actions is not None:
         actions = (action for action in info.task.actions if action.name != _RESPOND)
@@ -70,6 +72,10 @@ def read_run(record: dict[str, Any], format_name: str) -> tuple[Head, list[Messa
     elif info.reward_info is None:  # only an episode that came to its end is graded
         head.ending, head.ending_detail = Ending.LIMIT, "Cut off at the benchmark's step limit"
     return head, messages
+
+
+def outcome_of_reward(reward: float | None) -> Outcome | None:
+    return None if reward is None or math.isnan(reward) else outcome_of(reward >= FULL_REWARD)
 
 
 def labels_in_name(file: str, domain: str | None) -> tuple[str | None, str | None]:

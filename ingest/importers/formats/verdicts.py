@@ -84,9 +84,9 @@ def _target(cells: dict[str, str], context: Context) -> Target:
 
 
 def _trial(cell: str) -> int | None:
-    if found := re.fullmatch(r"([0-9]{1,9})([.,]0+)?", cell):
+    if found := re.fullmatch(r"(\d{1,9})([.,]0+)?(E\+0+)?", cell, re.IGNORECASE):
         return int(found[1])
-    if cell:
+    if cell.lower() not in ("", "nan", "n/a"):
         raise UnreadableError(f"The trial {cell!r:.40} is not a whole number")
     return None
 

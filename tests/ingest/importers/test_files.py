@@ -75,6 +75,7 @@ SAVED_AS = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "blank lines": "\n\n" + CLEAN.replace("\n", "\n \n\n"),
+    "comments and a fence": f"# March\n```json\n{CLEAN}// done\n```",
     "no last newline": CLEAN.strip(),
     "a list": json.dumps(RUNS),
     "an indented list": json.dumps(RUNS, indent=2, sort_keys=True),

@@ -170,6 +170,21 @@ def test_tau_bench_labels_come_from_the_name(file, policy, expected):
     assert labels_in_name(file, policy) == expected
 
 
+@pytest.mark.parametrize(
+    ("reward", "outcome"),
+    [(1, "success"), (0.9999999, "success"), (0.5, "failure"), (None, None), (float("nan"), None)],
+)
+def test_only_a_full_reward_is_a_success(reward, outcome):
+    assert read_file(tau(reward=reward)).roots[0].get("task.outcome") == outcome
+
+
+def test_the_order_of_keys_does_not_make_another_run():
+    record = samples.agentdojo()
+    record["messages"][1]["tool_calls"][0]["args"] = {"b": 1, "a": 2}
+    resorted = read_file(json.dumps(record, sort_keys=True))
+    assert resorted.spans[0].trace_id == read_file(record).spans[0].trace_id
+
+
 def test_a_tau_bench_run():
     found = read_file([tau(5, reward=0.0, trial=2)], "gpt-4o-retail.json")
     [root] = found.roots

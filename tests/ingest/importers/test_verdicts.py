@@ -38,7 +38,10 @@ def test_every_way_of_saving_gives_the_same_verdicts(content):
 @pytest.mark.parametrize(
     ("expected", "spellings"),
     [
-        ("success", ["Success", "passed", "TRUE", "1", "1,0", "1.0", "y", "OK.", "✔️", "100%"]),
+        (
+            "success",
+            ["Success", "passed", "TRUE", "1", "1,0", "1.0", "y", "OK.", "✔️", "100%", "ｐａｓｓ"],
+        ),
         ("failure", ["FAILURE", "failed", "False", "0", "0.00", "no", "Not  OK", "incorrect"]),
         (None, ["", "unknown", "N/A", "?", "-", "pending"]),
     ],

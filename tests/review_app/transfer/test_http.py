@@ -29,8 +29,8 @@ def send(client, body, query="", content_type="application/octet-stream"):
 
 def upload(client, *contents, **fields):
     files = [SimpleUploadedFile(f"{n}.jsonl", content) for n, content in enumerate(contents)]
-    response = client.post("/p/support/upload/", {"files": files, **fields})
-    assert response.url == "/p/support/setup/"
+    response = client.post("/p/support/upload", {"files": files, **fields})
+    assert response.url == "/p/support/setup"
     return [(each.level_tag, each.message) for each in get_messages(response.wsgi_request)]
 
 
@@ -106,7 +106,7 @@ def test_the_upload_form_refuses(project, admin_client, settings, files, reason)
     assert reason in message
 
 
-@pytest.mark.parametrize("url", [f"{API}/export", "/p/support/export/"])
+@pytest.mark.parametrize("url", [f"{API}/export", "/p/support/export"])
 def test_a_download_is_filtered_and_streamed(project, admin_client, url):
     record(project, Script(type="refund"), Script(type="billing"))
     response = admin_client.get(url, {"format": "csv", "task_type": "refund", "page": "2"})

@@ -152,7 +152,7 @@ def test_a_verdict_waits_a_week_for_a_run_from_the_network(project):
 def test_text_that_the_database_refuses_goes_in(project):
     label = samples.agentrx_label()
     label["failures"][1]["step_reason"] = "a\0b"
-    table = "task_id,outcome,task_type\n" + "\n" * 100 + "x\0y,pass,a\0b\n\0,pass,"
+    table = "task_id,outcome,task_type\nx\0y,pass,a\0b\n\0,pass,"
     report = bring(project, chat("x\0y"), [samples.agentrx()], [label], table)
     assert (report.problems, report.verdicts) == ([], 1)
     assert Review.objects.get().note.endswith("a\ufffdb")
