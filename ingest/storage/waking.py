@@ -6,7 +6,7 @@ import time
 
 from traces_app.pending import wake_analysis
 
-_PAUSE_SECONDS = 0.25  # all that arrives within it shares one message
+_PAUSE_SECONDS = 0.5  # all that arrives within it shares one message
 
 logger = logging.getLogger(__name__)
 _wanted = threading.Event()

@@ -2,6 +2,7 @@
 
 Nothing is locked in between, so redaction and compression hold up nobody. If another sender
 stores the same span meanwhile, the write fails as a whole on the span's key and is made again.
+A small request skips the question at first, which would be a fifth of its cost.
 """
 
 from collections.abc import Callable, Iterable
@@ -33,6 +34,7 @@ from traces_app.models import Blob, PendingMerge, Project, SpanKey, Trace
 
 SLIVERS_WORTH_MERGING = 3
 _ATTEMPTS = 20
+_SMALL_REQUEST = 16  # spans or log records
 _MOST_GROWTH = 4
 
 _STORED_KEYS = f"""
@@ -136,8 +138,10 @@ def _store(
     wake: bool,
 ) -> Receipt:
     attempts_left = _ATTEMPTS
+    is_small = sum(map(len, traces.values())) <= _SMALL_REQUEST
     while True:
-        traces = _without_stored(project, traces, receipt)
+        if not is_small or attempts_left < _ATTEMPTS:
+            traces = _without_stored(project, traces, receipt)
         receipt.stored = sum(map(len, traces.values()))
         if not traces:
             tallies.add(project, counts(receipt))

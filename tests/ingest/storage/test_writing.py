@@ -40,7 +40,9 @@ def test_each_span_keeps_its_own_resource(project):
     assert [each.resource["service.name"] for each in stored_spans(project)] == ["agent", "tools"]
 
 
-def test_only_new_spans_are_stored_counted_and_raise_the_revision(project):
+@pytest.mark.parametrize("small", [0, 16], ids=["asking first", "writing first"])
+def test_only_new_spans_are_stored_counted_and_raise_the_revision(project, monkeypatch, small):
+    monkeypatch.setattr(writing, "_SMALL_REQUEST", small)
     first = store_traces(project, traces(span(2), span(3), span(3)))
     again = store_traces(project, traces(span(2), span(3)))
     assert project.traces.get().revision == 1
@@ -127,6 +129,7 @@ def test_each_project_has_its_own_copy_of_the_same_ids(project):
 
 
 def test_a_span_stored_between_the_question_and_the_write_is_not_doubled(project, monkeypatch):
+    monkeypatch.setattr(writing, "_SMALL_REQUEST", 0)
     write = writing._write
 
     def overtaken(*arguments):
