@@ -29,7 +29,7 @@ class Rule:
 
 
 _PLACEHOLDER = re.compile(
-    r"[<${%]|[*x•.#_-]+$|[_\[]*(?:redacted|scrubbed|your[_-])"
+    r"[<${%]|https?://|[*x•.#_-]+$|[_\[]*(?:redacted|scrubbed|your[_-])"
     r"|(?:str|string|text|password|secret|none|null|true|false|undefined|unknown|required"
     r"|optional|missing|invalid|incorrect|expired|changed|updated|failed|success)$",
     re.IGNORECASE,

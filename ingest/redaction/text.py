@@ -41,13 +41,27 @@ class TextRedactor:
         if not self.might_change(text):
             return text
         if looks_like_json and layers < _MAX_JSON_LAYERS and _is_json(text):
-            return _JSON_VALUE.sub(lambda member: self._redact_member(member, layers + 1), text)
+            return self._redact_json(text, layers + 1)
         parts = MARKER.split(text)  # markers at the odd places, and they stay as they are
         parts[::2] = [self._redact_plain(part) for part in parts[::2]]
         return "".join(parts)
 
     def _redact_plain(self, text: str) -> str:
+        if not self.might_change(text):
+            return text
         return self._marked(text, (place for rule in self._rules for place in rule.find(text)))
+
+    def _redact_json(self, text: str, layers: int) -> str:
+        """A chat history has hundreds of strings, so only those that a hint touches are read."""
+        hinted = bytearray(len(text) + 1)
+        for start, end in (match.span() for hint in self._hints for match in hint.finditer(text)):
+            hinted[start : end + 1] = b"\1" * (end + 1 - start)
+
+        def redacted(member: re.Match[str]) -> str:
+            is_hinted = hinted.find(1, *member.span()) >= 0
+            return self._redact_member(member, layers) if is_hinted else member[0]
+
+        return _JSON_VALUE.sub(redacted, text)
 
     def _redact_member(self, member: re.Match[str], layers: int) -> str:
         """A JSON string or number, with the key before it if there is one."""

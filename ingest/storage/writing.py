@@ -32,7 +32,7 @@ from ingest.storage.waking import wake_soon
 from traces_app import sql
 from traces_app.models import Blob, PendingMerge, Project, SpanKey, Trace
 
-SLIVERS_WORTH_MERGING = 3
+_SLIVERS_WORTH_MERGING = 3
 _ATTEMPTS = 20
 _SMALL_REQUEST = 16  # spans or log records
 _MOST_GROWTH = 4
@@ -84,7 +84,7 @@ _WRITE = f"""
         SELECT id, spans = 0, size, data FROM traces JOIN sent USING (trace_id)
     ), merges AS (
         INSERT INTO {PendingMerge._meta.db_table} (trace_id)
-        SELECT id FROM traces WHERE revision >= {SLIVERS_WORTH_MERGING} ON CONFLICT DO NOTHING
+        SELECT id FROM traces WHERE revision >= {_SLIVERS_WORTH_MERGING} ON CONFLICT DO NOTHING
     ), counts AS ({tallies.ADD_COUNTS})
     SELECT trace_id, id, is_due FROM traces
 """

@@ -93,6 +93,7 @@ def test_a_secret_is_known_by_the_name_of_its_field(field, value, expected):
         "task-0123456789abcdef0123456789 and risk-assessment-for-the-quarter",
         "the sk-learn-compatible-estimator-interface",
         "I forgot my password: please reset it.",
+        "Reset your password: https://example.com/reset/12bh",
         "The bearer responsibilities_and_duties are listed.",
         'client = Client(api_key=os.environ["API_KEY"], password=password)',
         "api_key='YOUR_API_KEY' password=\"********\" secret=${SECRET_2}",

@@ -64,19 +64,19 @@ def test_a_span_that_arrives_meanwhile_is_kept(trace, monkeypatch):
 
 def test_a_trace_that_is_deleted_meanwhile_stays_deleted(trace, monkeypatch):
     while_merging(monkeypatch, lambda: delete_trace(trace))
-    merging.merge_trace(trace.pk)
+    merging.merge_traces([trace.pk])
     assert not Blob.objects.exists()
 
 
 def test_two_workers_merge_a_trace_once(trace, monkeypatch):
     spans = load_spans([trace.pk])
-    while_merging(monkeypatch, lambda: merging.merge_trace(trace.pk))
-    merging.merge_trace(trace.pk)
+    while_merging(monkeypatch, lambda: merging.merge_traces([trace.pk]))
+    merging.merge_traces([trace.pk])
     assert (Blob.objects.count(), load_spans([trace.pk])) == (2, spans)
 
 
 def test_a_merged_blob_has_a_bounded_size(trace, monkeypatch):
     monkeypatch.setattr(merging, "MAX_MERGED_BYTES", 9000)  # two spans of 4,000 characters
-    merging.merge_trace(trace.pk)
+    merging.merge_traces([trace.pk])
     assert Blob.objects.filter(holds_logs=False).count() == 3
     assert len(load_spans([trace.pk])[trace.pk]) == 5
