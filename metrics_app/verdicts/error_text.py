@@ -27,7 +27,8 @@ _LEADING_ERROR = re.compile(
 )
 _HTML_HEADING = re.compile(r"<(?:title|h1)[^>]{0,200}>\s{0,20}([^<]{1,120})", re.IGNORECASE)
 _ERROR_HEADING = re.compile(
-    r"(?:(?:http )?error:? |http )?[45]\d\d\b(?!\s\w+\s\w+\s\w+\s\w+\s\w)"
+    r"(?:(?:http )?error:? |http )?[45]\d\d\W{0,3}"
+    r"(?:$|\w{0,12} ?(?:error|found|bad|unauthori|forbidden|many|server|unavailable|temporar|time))"
     r"|(?:internal server error|server error|bad gateway|service (?:temporarily )?unavailable"
     r"|gateway time-?out|access denied|forbidden|(?:page )?not found|(?:application )?error)"
     r"\s*(?:$|[|(:–-])",
@@ -36,7 +37,12 @@ _ERROR_HEADING = re.compile(
 _EXIT_CODE = re.compile(
     r"\b(?:exit ?(?:code|status)|exited with(?: exit)? code)\W{1,3}(\d{1,3})", re.I
 )
-_NEVER_STARTED = re.compile(r"[\w/.-]{1,40}: .{0,200}(?:not found|No such file|Permission denied)")
+_SHELL_COMPLAINT = re.compile(
+    r"([\w/.-]{1,40}): .{0,200}(?:not found|No such file|Permission denied)"
+)
+_TEST_SUMMARY = re.compile(
+    r"\b\d{1,6} (?:tests? )?(?:failed|passed)(?:,| in \d|$)|^Ran \d{1,6} tests?", re.MULTILINE
+)
 _EXCEPTION_LINE = re.compile(r"^[\w.]{0,120}(?:Error|Exception|Timeout)\b(?::.*)?$", re.MULTILINE)
 _VERDICT = re.compile(
     r"\b\d{1,6} (?:tests? )?(?:failed|passed|failing|failures?|errors?|problems?)\b"
@@ -57,9 +63,16 @@ def gist(text: str) -> str:
 
 
 def error_in_text(text: str, tool: Tool) -> str | None:
+    """The error that a result reports, unless it is the report of tests that ran."""
+    error = _sign_of_error(text, tool)
+    return None if error is None or _TEST_SUMMARY.search(text[-EDGE:]) else error
+
+
+def _sign_of_error(text: str, tool: Tool) -> str | None:
     head = text[:EDGE]
     if tool.output is not Output.RESULT:
-        if _NEVER_STARTED.match(head):
+        complaint = _SHELL_COMPLAINT.match(head)
+        if complaint and (complaint[1].endswith("sh") or tool.name.endswith(f":{complaint[1]}")):
             return head.partition("\n")[0]
         if tool.output is Output.CONTENT:
             return None

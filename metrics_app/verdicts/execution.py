@@ -49,11 +49,10 @@ def _failure(call: Call, text: str, value: object, case: Case) -> Failure | None
         said = step.error.message or (
             text if value is payloads.NOT_JSON else payloads.message_in(value)
         )
-        failure = classify(
-            step, gist(said) or step.error.type or "", ToolFailure.EXCEPTION, offered
-        )
-        tests_ran = call.tool.output is Output.VERDICT and shows_verdict(f"{said}\n{text}")
-        return None if tests_ran and failure.kind is ToolFailure.EXCEPTION else failure
+        is_answer = call.tool.output is Output.VERDICT and shows_verdict(f"{said}\n{text}")
+        if is_answer and not step.error.rejected:
+            return None  # many shells mark any exit code but 0 as an error
+        return classify(step, gist(said) or step.error.type or "", ToolFailure.EXCEPTION, offered)
     if _may_fail_silently(call):
         message = payloads.reported_error(text, value, call.tool)
         if message is not None:

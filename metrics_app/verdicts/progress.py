@@ -50,7 +50,9 @@ def _excuse_polling(last_poll: Call, latest: dict[int, Call]) -> None:
     waits = [call for call in latest.values() if call.tool.waits]
     for call in (last_poll, *waits):
         while call.repeats is not None:
-            call.repeats, call = None, call.repeats
+            earlier = call.repeats
+            call.repeats = None
+            call = earlier
 
 
 def _fingerprint_answers(calls: list[Call]) -> None:

@@ -142,7 +142,7 @@ def text_message(role: str, text: str) -> Message:
 
 def record_score(span: Span, name: str, value: float) -> None:
     """A critic's or a customer's score, as the GenAI conventions' evaluation event."""
-    score = {"gen_ai.evaluation.name": name, "gen_ai.evaluation.score.value": value}
+    score: dict[str, Any] = {"gen_ai.evaluation.name": name, "gen_ai.evaluation.score.value": value}
     span.add_event("gen_ai.evaluation.result", score)
 
 

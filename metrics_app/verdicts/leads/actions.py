@@ -68,7 +68,7 @@ def last_step(case: Case) -> Iterator[Lead]:
     """So that even a run with nothing to show has a place to start from."""
     last = next((step for step in reversed(case.steps) if step.kind is not StepKind.USER), None)
     if last and case.transcript.ending is Ending.CRASHED:
-        yield Lead(last.number, "crash", "environment", "The run crashed after this step.", 0.2)
+        yield Lead(last.number, "crash", "environment", "The run crashed after this step.", 0.12)
     elif last:
         yield Lead(last.number, "last_step", "stopped_early", "The agent went no further.", 0.01)
 

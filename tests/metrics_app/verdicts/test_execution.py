@@ -46,6 +46,7 @@ def judged(step, **fields):
         json.dumps(json.dumps({"error": "no"})),
         "{'error': 'no', 'retry': False}",
         "Error: no such order",
+        "<html><h1>404 Page Not Found</h1></html>",
         "  ERROR: no",
         "Error executing tool get_order: no",
         "ValueError: no",
@@ -79,6 +80,8 @@ def test_a_result_that_reports_an_error_is_a_silent_failure(result):
         f"How to read this:\n{TRACEBACK}\nThe last line names the exception.",
         "<html><title>500 ways to fold a paper plane</title></html>",
         "No results found.",
+        "<html><title>500 Startups</title></html>",
+        "FAILED: test_sum\n1 failed, 4 passed",
         "404 Not Found",
         "0",
     ],
@@ -125,6 +128,12 @@ def test_a_failed_call_that_breaks_the_schema_is_malformed(arguments):
 @pytest.mark.parametrize(
     ("step", "expected"),
     [
+        pytest.param(shell("grep -r found .", "a.py:    raise E('not found')"), "ok", id="a match"),
+        pytest.param(
+            fail("bash", {"command": "pytest"}, "plugins: timeout\n1 failed"),
+            "ok",
+            id="not a timeout",
+        ),
         pytest.param(call("get", result=None), "unknown", id="never ran"),
         pytest.param(uncaptured("get"), "ok", id="ran, content off"),
         pytest.param(fail("pay", message="GraphInterrupt", paused=True), "unknown", id="paused"),
