@@ -88,6 +88,8 @@ class Remote:
         """End the command with the server's reason."""
         if response.is_redirect:
             fail(f"{self._url} redirects to {response.headers['location']}. Use that server's URL.")
+        if response.is_server_error and "json" not in response.headers.get("content-type", ""):
+            fail(f"The server answered {response.status_code}: {response.reason_phrase}.")
         answer = self.json_of(response)
         reason = answer.get("detail") if isinstance(answer, dict) else None
         if response.status_code == 400:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import PurePosixPath
 from typing import Any
 
 from ingest.importers.formats import FORMATS, LAYOUT, format_of, otlp
@@ -19,11 +18,17 @@ from ingest.importers.shapes import (
     Record,
     UnreadableError,
 )
-from ingest.importers.sources import Allowance, Source, TooLargeError, Unpacked, unpack
+from ingest.importers.sources import (
+    Allowance,
+    Source,
+    TooLargeError,
+    Unpacked,
+    is_named_as_data,
+    unpack,
+)
 from ingest.otlp.messages import OtlpError
 
 LOOK_AHEAD = 10_000  # records in which a known one must turn up
-DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".pb", ".binpb", ".parquet"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +121,7 @@ def _read_record(record: Record, detected: Format, context: Context) -> Iterator
 
 def _unknown_file(source: Source, records: list[Record]) -> Iterator[tuple[Place, Item | Opened]]:
     place = Place(source.name)
-    if not source.named and PurePosixPath(source.path).suffix.lower() not in DATA_SUFFIXES:
+    if not source.named and not is_named_as_data(source.path):
         yield place, Opened(None)
     elif not records:
         yield place, Problem("It holds no records")

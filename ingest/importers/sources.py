@@ -33,6 +33,7 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _COMPRESSED_SUFFIX = re.compile(r"\.(gz|gzip|zst|zstd|xz|bz2)$", re.IGNORECASE)
 _DOCUMENT = re.compile(r"(licen[sc]e|readme|notice|copying)\b.*|.*\.(md|rst|html)", re.IGNORECASE)
+_DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".pb", ".binpb", ".parquet"}
 _READ_ERRORS = (
     *(OSError, EOFError, ValueError, OverflowError),
     *(zlib.error, zstd.ZstdError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile),
@@ -96,10 +97,12 @@ def from_paths(paths: Iterable[Path]) -> list[Source]:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not _is_aside(name))
+    closed: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=closed.append):
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
         found = (Path(parent, name) for name in sorted(files) if not _is_aside(name))
         yield from filter(Path.is_file, found)
+    yield from (Path(error.filename) for error in closed)  # opening one reports why it is closed
 
 
 def _file(path: Path, below: Path, named: bool) -> Source:
@@ -108,9 +111,18 @@ def _file(path: Path, below: Path, named: bool) -> Source:
     return Source(storable(str(path)), storable(below.as_posix()), opener, size, named)
 
 
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "__MACOSX", "~$"))
+
+
 def _is_aside(name: str) -> bool:
     """Hidden files, and the documents that lie beside data."""
-    return name.startswith((".", "__MACOSX", "~$")) or bool(_DOCUMENT.fullmatch(name))
+    is_document = _DOCUMENT.fullmatch(name) and not is_named_as_data(name)
+    return _is_hidden(name) or bool(is_document)
+
+
+def is_named_as_data(path: str) -> bool:
+    return PurePosixPath(_COMPRESSED_SUFFIX.sub("", path)).suffix.lower() in _DATA_SUFFIXES
 
 
 def unpack(
@@ -146,7 +158,8 @@ def _contents(
             path = _COMPRESSED_SUFFIX.sub("", source.path)
             return [replace(source, path=path, open=partial(decompress, stream))]
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _zip_members(source, file if file and file.seekable() else stream, allowance)
+        can_seek = getattr(file, "seekable", bool)()  # a request's body does not even say
+        return _zip_members(source, file if file and can_seek else stream, allowance)
     if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
         return _tar_members(source, stream)
     return None
@@ -173,8 +186,9 @@ def _tar_members(source: Source, stream: IO[bytes]) -> Iterator[Source]:
 
 
 def _is_wanted(path: str) -> bool:
-    parts = PurePosixPath(path.replace("\\", "/")).parts
-    return bool(parts) and not path.endswith("/") and not any(map(_is_aside, parts))
+    *folders, name = path.replace("\\", "/").split("/")
+    hidden = (folder for folder in folders if folder.strip(".") and _is_hidden(folder))
+    return bool(name) and not _is_aside(name) and not any(hidden)
 
 
 def _member(archive: Source, path: str, opener: Callable[[], Any]) -> Source:

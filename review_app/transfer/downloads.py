@@ -10,6 +10,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 
+from metrics_app.dashboard.selecting import FILTER_PARAMETERS
 from review_app.transfer.exporting import EXPORTS
 from review_app.transfer.negotiation import OwnFormatParameter
 from review_app.transfer.serializers import ExportQuerySerializer
@@ -24,7 +25,7 @@ class ExportView(ProjectAPIView):
 
     @extend_schema(
         operation_id="export",
-        parameters=[ExportQuerySerializer],
+        parameters=[ExportQuerySerializer, *FILTER_PARAMETERS],
         responses={(200, kind): OpenApiTypes.BINARY for kind in ("application/jsonl", "text/csv")},
     )
     def get(self, request: Request) -> Any:

@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_POST
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -32,6 +33,7 @@ from traces_app.models import Project
 
 PAGE_WAITS_FOR_TRACES = 1000
 PROBLEMS_ON_PAGE = 5
+_OPTIONS = ("format", "task_type", "variant", "labels")
 
 
 class ImportsView(ProjectAPIView):
@@ -39,6 +41,7 @@ class ImportsView(ProjectAPIView):
     content_negotiation_class = OwnFormatParameter
 
     @extend_schema(
+        operation_id="import",
         summary="Import files",
         description="The body is one file, or several as multipart `files`. Damaged records are "
         "listed under `problems` and the rest goes in; the status is 400 if nothing did.",
@@ -71,24 +74,37 @@ class ImportsView(ProjectAPIView):
         return Response(msgspec.to_builtins(report) | {"detail": report.summary()})
 
 
+@csrf_exempt  # the check reads the whole body, so it comes after those of the role and the size
 @project_page(Role.REVIEWER)
 @require_POST
-def upload(request: Any, project: Project) -> HttpResponse:
+def upload(request: HttpRequest, project: Project) -> HttpResponse:
+    if not (refusal := _too_large(request)):
+        try:
+            return _take_upload(request, project)
+        except TooManyFilesSent:
+            refusal = _too_many_files()
+    messages.error(request, refusal)
+    return redirect("setup", project=project.name)
+
+
+@csrf_protect
+def _take_upload(request: Any, project: Project) -> HttpResponse:
     query = ImportQuerySerializer(data=request.POST.dict())
-    if refusal := _too_large(request):
-        messages.error(request, refusal)
-    elif not request.FILES:
+    if not request.FILES:
         messages.error(request, "Choose one or more files to import.")
     elif not query.is_valid():
         for field, errors in query.errors.items():
             messages.error(request, f"{field}: {errors[0]}")
     else:
-        asked = {key: query.validated_data[key] for key in ("format", "task_type", "variant")}
-        report = _import(
-            project, request.role, _uploaded(request), Options(**asked), PAGE_WAITS_FOR_TRACES
-        )
-        _tell(request, report)
+        options = Options(**{key: query.validated_data[key] for key in _OPTIONS})
+        sources = _uploaded(request)
+        _tell(request, _import(project, request.role, sources, options, PAGE_WAITS_FOR_TRACES))
     return redirect("setup", project=project.name)
+
+
+def _too_many_files() -> str:
+    most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+    return f"One upload takes at most {most} files. Put more in a zip file."
 
 
 def _too_large(request: HttpRequest | Request) -> str | None:
@@ -105,8 +121,7 @@ def _uploaded(request: Any) -> list[Source]:
     try:
         files = [file for _, files in request.FILES.lists() for file in files]
     except TooManyFilesSent:
-        most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
-        raise ParseError(f"One request takes {most} files. Put more in a zip file.") from None
+        raise ParseError(_too_many_files()) from None
     if not files:
         raise ParseError("The form holds no file. Send one or more as `files`.")
     return [from_stream(file.file, file.name) for file in files]

@@ -249,6 +249,12 @@ def test_a_folder_passes_over_what_is_not_data(tmp_path):
     }
 
 
+def test_data_may_be_named_like_a_document(tmp_path):
+    (tmp_path / "notice").mkdir()
+    (tmp_path / "notice" / "license-agent.jsonl").write_text(CLEAN)
+    assert len(read_sources(from_paths([tmp_path])).roots) == 3
+
+
 BLANK = b" " * 3 * 2**20
 
 

@@ -11,6 +11,7 @@ from django.test import Client
 from review_app.transfer.serializers import ImportReportSerializer
 from tests.cast import Script, record
 from tests.ingest.importers.samples import chat, lines, tau
+from tests.ingest.importers.test_files import zipped
 from traces_app.keys import create_key
 from traces_app.roles import Scope
 
@@ -43,6 +44,17 @@ def test_a_raw_body_of_any_type(project, content_type):
     assert answer.keys() == ImportReportSerializer().fields.keys()
     assert answer["detail"] == "Imported 1 run from 1 file (tau-bench)."
     assert project.runs.values_list("task_type", "variant").get() == ("returns", "gpt-4o")
+
+
+def test_a_zip_as_the_raw_body(project):
+    assert send(with_key(project), zipped({"a/r.jsonl": RUNS})).json()["runs"] == 2
+
+
+def test_the_upload_form_needs_its_token(project, admin_user):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(admin_user)
+    response = client.post("/p/support/upload", {"files": SimpleUploadedFile("r", RUNS)})
+    assert (response.status_code, project.traces.count()) == (403, 0)
 
 
 def test_several_files_in_a_form(project):
@@ -96,8 +108,13 @@ def test_the_upload_form_tells_what_happened(project, admin_client):
 
 @pytest.mark.parametrize(
     ("files", "reason"),
-    [([], "Choose one or more files"), ([b" " * 2**20], "over the limit"), ([BOMB], "Unpacked")],
-    ids=["none", "too large", "bomb"],
+    [
+        ([], "Choose one or more files"),
+        ([b" " * 2**20], "over the limit"),
+        ([BOMB], "Unpacked"),
+        ([RUNS] * 101, "at most 100 files"),
+    ],
+    ids=["none", "too large", "bomb", "too many"],
 )
 def test_the_upload_form_refuses(project, admin_client, settings, files, reason):
     settings.MAX_UPLOAD_BYTES = 2**20
