@@ -71,7 +71,7 @@ def visit(project, settings):
     def send(client, method, route):
         url = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: values.get(part[1], "1"), route.pattern)
         with transaction.atomic(), CaptureQueriesContext(connection) as queries:
-            response = client.generic(method, url, "{}", "application/json")
+            response = client.generic(method, url)
             transaction.set_rollback(True)
         changes = re.compile(r"\b(INSERT INTO|DELETE FROM|UPDATE \S+ SET)\b")
         writes = [each["sql"] for each in queries if changes.search(each["sql"])]

@@ -42,15 +42,16 @@ class Preview:
 def preview(project: Project, settings: ProjectSettings) -> Preview:
     """By the analysis's own code, so that saving gives what the preview showed."""
     runs = list(project.runs.filter(span_count__lte=_MAX_SPANS)[:_RUNS])
-    traces: dict[int, list[Trace]] = {}
+    traces: dict[int | None, list[Trace]] = {}
     for trace in with_quietness(Trace.objects.filter(run__in=runs)):
         traces.setdefault(trace.run_id, []).append(trace)
     reading = Reading(project)
     reading.settings = settings
     reading.open_runs(list(traces.values()))
-    rows, attributes = [], {}
+    rows = []
+    attributes: dict[str, str] = {}
     for run in (run for run in runs if run.pk in traces):
-        in_order = sorted(traces[run.pk], key=lambda trace: Turn(**trace.turn).place)
+        in_order = sorted(traces[run.pk], key=lambda trace: Turn(**(trace.turn or {})).place)
         examined = examine_traces(in_order, reading)
         rows.append((run, _cells(run, examined)))
         attributes |= examined.transcript.attributes

@@ -19,7 +19,7 @@ def page(browser, server):
         permissions=["clipboard-read", "clipboard-write"],
     )
     page, errors = context.new_page(), []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("console", lambda say: say.type == "error" and errors.append((say.text, say.location)))
     page.on("pageerror", errors.append)
     context.request.get(server.sign_in_url, max_redirects=0)
     yield page
