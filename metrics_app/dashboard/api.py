@@ -15,13 +15,14 @@ from metrics_app.figures.sections import SECTIONS, Section
 def _view_of(name: str, section: Section) -> Callable[..., Any]:
     shape = get_type_hints(section.compute)["return"]
     described: Any = DataclassSerializer(dataclass=shape)
+    options = [section.options] if section.options().fields else []
 
     class SectionView(SelectionAPIView):
         @extend_schema(
             operation_id=name.replace("-", "_"),
             description=section.summary,
             tags=["metrics"],
-            parameters=[section.options, *FILTER_PARAMETERS],
+            parameters=[*options, *FILTER_PARAMETERS],
             responses=described,
         )
         def get(self, request: Request) -> Response:

@@ -45,7 +45,7 @@
 
   async function draw(element) {
     if (!element.clientWidth) return; // hidden; it is drawn when it gets a size
-    const { data, layout } = inTheme(element.parentElement.querySelector("script").textContent);
+    const { data, layout } = inTheme(element.nextElementSibling.content.textContent);
     const isNew = !element.data;
     await Plotly.react(element, data, styled(layout, element), CONFIG);
     if (!isNew) return;
