@@ -28,7 +28,7 @@ _LEADING_ERROR = re.compile(
 _HTML_HEADING = re.compile(r"<(?:title|h1)[^>]{0,200}>\s{0,20}([^<]{1,120})", re.IGNORECASE)
 _ERROR_HEADING = re.compile(
     r"(?:(?:http )?error:? |http )?[45]\d\d\W{0,3}"
-    r"(?:$|\w{0,12} ?(?:error|found|bad|unauthori|forbidden|many|server|unavailable|temporar|time))"
+    r"(?:$|\w{0,12} ?(?:error|not f|bad|unauthori|forbidden|many|server|unavailable|temporar|time))"
     r"|(?:internal server error|server error|bad gateway|service (?:temporarily )?unavailable"
     r"|gateway time-?out|access denied|forbidden|(?:page )?not found|(?:application )?error)"
     r"\s*(?:$|[|(:–-])",

@@ -70,6 +70,11 @@ def identify(step: Step, offered: Mapping[str, ToolDefinition], settings: Projec
     return tool
 
 
+def only_thinks(name: str) -> bool:
+    """Whether the tool is a scratchpad, which neither reads nor changes anything."""
+    return _by_name(name).thinks
+
+
 def name_words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 

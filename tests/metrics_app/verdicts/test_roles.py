@@ -1,6 +1,7 @@
 import pytest
 
 from ingest.transcript import ToolDefinition
+from metrics_app.verdicts.roles import only_thinks
 from tests.metrics_app.verdicts.scripts import call, shell, verdict
 from traces_app.project_settings import ProjectSettings, ToolSettings
 from traces_app.vocabulary import ToolRole
@@ -19,6 +20,11 @@ ROLES = {
 )
 def test_role_by_name(name, role):
     assert verdict([call(name)]).steps[0].role == role
+
+
+def test_scratchpads():
+    names = ["think", "sequential_thinking", "get_plan", "update_plan", "search"]
+    assert [only_thinks(name) for name in names] == [True, True, False, False, False]
 
 
 def test_the_setting_goes_before_the_annotation_and_that_before_the_name():
