@@ -1,8 +1,10 @@
 """Sends the simulated runs to a running server over OTLP, and adds the sample reviews."""
 
 import logging
+import os
 from dataclasses import replace
 from datetime import datetime
+from urllib.parse import urlsplit
 
 from django.db import transaction
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -64,6 +66,7 @@ def _begin(project: Project) -> str:
 
 def _send(base_url: str, secret: str, now: datetime) -> list[tuple[SpanContext, Origin]]:
     """Export every run, and give the origins of those that went wrong."""
+    _keep_from_proxies(base_url)
     exporter = OTLPSpanExporter(
         endpoint=f"{base_url.rstrip('/')}/v1/traces",
         headers={"Authorization": f"Bearer {secret}"},
@@ -82,6 +85,12 @@ def _send(base_url: str, secret: str, now: datetime) -> list[tuple[SpanContext, 
     finally:
         exporter.shutdown()
     return origins
+
+
+def _keep_from_proxies(url: str) -> None:
+    """The exporter would send even a loopback request through the user's HTTP_PROXY."""
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    os.environ["no_proxy"] = ",".join(filter(None, [exempt, urlsplit(url).hostname]))
 
 
 def _export(exporter: OTLPSpanExporter, spans: list[ReadableSpan]) -> None:

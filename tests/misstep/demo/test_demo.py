@@ -67,6 +67,7 @@ def few_tasks(monkeypatch):
     monkeypatch.setattr(
         schedule, "TASK_TYPES", [kind._replace(tasks=1) for kind in schedule.TASK_TYPES]
     )
+    monkeypatch.setenv("no_proxy", "")  # so that what the fill adds to it is undone
     monkeypatch.setattr(filling, "SPANS_A_REQUEST", 100)
 
 
