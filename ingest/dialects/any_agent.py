@@ -6,10 +6,6 @@ from ingest.dialects.values import as_amount, as_arguments, as_list, as_map, as_
 from ingest.spans import Span
 
 
-def _role(span: Span) -> None:
-    return None
-
-
 def _read(span: Span, reading: Reading) -> None:
     get = span.attributes.get
     output = get("gen_ai.output")
@@ -32,4 +28,8 @@ def _read(span: Span, reading: Reading) -> None:
             reading.add_usage(None, None, cost=spent[0] + spent[1])
 
 
-DIALECT = Dialect("any_agent", ("gen_ai.output", "gen_ai.tool.args"), _role, _read)
+DIALECT = Dialect(
+    "any_agent",
+    ("any_agent.", "gen_ai.tool.args", "gen_ai.usage.input_cost", "gen_ai.output$"),
+    _read,
+)

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.dialects.reading import Reading
+from ingest.dialects.reading import Reading, Role
 from ingest.dialects.values import as_count, as_name, as_text, first, is_true
 from ingest.spans import Attributes, Span
 from ingest.transcript import CallError
@@ -59,11 +59,9 @@ def _last_exception(span: Span) -> Attributes:
 
 
 def _escaped(raised: Attributes, reading: Reading) -> bool:
-    """With no error status, an exception counts unless the span went on to give something back."""
-    if not raised:
-        return False
-    gave_nothing = reading.result is None and reading.reply is None and reading.outcome is None
-    return gave_nothing or is_true(raised.get("exception.escaped"))
+    """With no error status, an exception may have been handled: a tool then has a result."""
+    gave_nothing = reading.role is Role.TOOL and reading.result is None
+    return bool(raised) and (gave_nothing or is_true(raised.get("exception.escaped")))
 
 
 def _classes(stated: str | None, raised: str | None, message: str) -> set[str]:

@@ -14,6 +14,7 @@ _ROLES = {
     "execute_tool": Role.TOOL,
     "invoke_agent": Role.AGENT,
     **dict.fromkeys(("embeddings", "retrieval", "create_agent", "fetch_response"), Role.OTHER),
+    **dict.fromkeys(("invoke_workflow", "agent_step", "execute_event_loop_cycle"), Role.OTHER),
 }
 _SIGNS_OF_A_MODEL = (
     "gen_ai.request.model",
@@ -25,6 +26,8 @@ _SIGNS_OF_A_MODEL = (
 _FLAT_REPLY = frozenset(
     f"gen_ai.completion.0.{field}" for field in ("role", "content", "tool_calls.0.name")
 )
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.arguments", "gen_ai.tool.input")
+_RESULT = ("gen_ai.tool.call.result", "gen_ai.tool.result", "gen_ai.tool.output")
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
 _CACHE_READ = ("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens")
@@ -43,10 +46,18 @@ def _role(span: Span) -> Role | None:
         return _ROLES.get(operation)
     if "mcp.method.name" in attributes:
         return Role.TOOL if attributes["mcp.method.name"] == "tools/call" else Role.OTHER
+    return None
+
+
+def _guess(span: Span) -> Role | None:
+    """For spans from before the operation had a name, and for operations of a sender's own."""
+    attributes = span.attributes
     if (named := _ROLES.get(span.name.partition(" ")[0])) is not None:
         return named
     if "gen_ai.tool.name" in attributes:
         return Role.TOOL
+    if "gen_ai.operation.name" in attributes and first(attributes, _OUTPUT_TOKENS) is None:
+        return None
     if first(attributes, _SIGNS_OF_A_MODEL) is not None and "embed" not in span.name.lower():
         return Role.MODEL
     return None
@@ -58,8 +69,8 @@ def _read(span: Span, reading: Reading) -> None:
     if reading.role is Role.TOOL:
         _read_tool(span, attributes, reading)
     else:
-        if reading.role is Role.AGENT and span.name.startswith("invoke_agent "):
-            reading.agent = reading.agent or as_name(span.name.removeprefix("invoke_agent "))
+        if reading.role is Role.AGENT and reading.agent is None:
+            reading.agent = _agent_in_name(span)
         if attributes.get("gen_ai.operation.name") != "embeddings" or reading.role is Role.MODEL:
             _read_model_and_usage(attributes, reading)
         _read_content(attributes, reading)
@@ -73,9 +84,9 @@ def _read_tool(span: Span, attributes: Attributes, reading: Reading) -> None:
     reading.call_id = reading.call_id or call_id(attributes.get("gen_ai.tool.call.id"))
     reading.is_transport = "mcp.method.name" in attributes
     if reading.arguments is None:
-        reading.arguments = as_arguments(attributes.get("gen_ai.tool.call.arguments"))
+        reading.arguments = as_arguments(first(attributes, _ARGUMENTS))
     if reading.result is None:
-        reading.result = as_text(attributes.get("gen_ai.tool.call.result"))
+        reading.result = as_text(first(attributes, _RESULT))
     if "gen_ai.output.messages" in attributes or "gen_ai.input.messages" in attributes:
         _read_tool_messages(attributes, reading)
     if attributes.get("gen_ai.tool.status") == "error":
@@ -92,9 +103,16 @@ def _read_tool_messages(attributes: Attributes, reading: Reading) -> None:
         reading.result = results[0].text
 
 
+def _agent_in_name(span: Span) -> str | None:
+    """An agent with no name has its id or its model there instead."""
+    name = _name_after_operation(span.name)
+    stand_ins = span.attributes.get("gen_ai.agent.id"), span.attributes.get("gen_ai.request.model")
+    return None if name in stand_ins else name
+
+
 def _name_after_operation(span_name: str) -> str | None:
     operation, _, name = span_name.partition(" ")
-    return as_name(name) if operation in ("execute_tool", "tools/call") else None
+    return as_name(name) if operation in ("execute_tool", "tools/call", "invoke_agent") else None
 
 
 def _read_model_and_usage(attributes: Attributes, reading: Reading) -> None:
@@ -133,19 +151,4 @@ def _read_content(attributes: Attributes, reading: Reading) -> None:
         reading.finish = reading.finish or as_name(get("gen_ai.completion.0.finish_reason"))
 
 
-DIALECT = Dialect(
-    "genai",
-    (
-        "gen_ai.operation.name",
-        "gen_ai.system",
-        "gen_ai.provider.name",
-        "gen_ai.agent.name",
-        "gen_ai.tool.name",
-        "gen_ai.input.messages",
-        "mcp.method.name",
-        *_SIGNS_OF_A_MODEL,
-        *_INPUT_TOKENS,
-    ),
-    _role,
-    _read,
-)
+DIALECT = Dialect("genai", ("gen_ai.", "mcp."), _read, _role, _guess)

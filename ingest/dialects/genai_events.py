@@ -15,6 +15,7 @@ _CARRY_ATTRIBUTES = (
     "gen_ai.content.completion",
 )
 _SPEAKERS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_HIDDEN = "<elided>"
 _CHOICE = "gen_ai.choice"
 
 
@@ -43,7 +44,7 @@ def read_events(events: list[Event], reading: Reading) -> None:
     message = _chosen(choice)
     if reading.role is not Role.MODEL:
         reading.add_exchange(None, message)
-    elif message.get("content") or message.get("tool_calls"):
+    elif message.get("content") or message.get("tool_calls") or message.get("parts"):
         reading.reply = reading.reply or Reply.of_model(message)
 
 
@@ -63,7 +64,10 @@ def _fields(event: Event) -> dict[str, Any]:
 
 def _message(role: str, fields: dict[str, Any]) -> dict[str, Any]:
     fields = as_map(fields.get("message")) or fields
-    return {**fields, "role": role, "content": _content(fields.get("content"))}
+    content = fields.get("content")
+    if isinstance(content, dict) and "parts" in content:  # Gemini's, with a role of its own
+        return {"role": role, **content}
+    return {**fields, "role": role, "content": None if content == _HIDDEN else _content(content)}
 
 
 def _content(sent: Any) -> Any:
@@ -73,7 +77,7 @@ def _content(sent: Any) -> Any:
 
 
 def _chosen(choice: dict[str, Any]) -> dict[str, Any]:
-    sent = choice.get("message")
+    sent = choice.get("message", {"content": choice.get("content")})
     fields = sent if isinstance(sent, dict) else {"content": sent}
     if isinstance(sent, str) and isinstance(parsed := structured(sent), dict):
         fields = parsed if find_messages(parsed) == [parsed] else fields

@@ -39,12 +39,4 @@ def _read(span: Span, reading: Reading) -> None:
             reading.definitions = (as_map(as_map(request).get("config")).get("tools"),)
 
 
-DIALECT = Dialect(
-    "google_adk",
-    tuple(
-        _PREFIX + key
-        for key in ("invocation_id", "event_id", "session_id", "llm_request", "tool_call_args")
-    ),
-    _role,
-    _read,
-)
+DIALECT = Dialect("google_adk", (_PREFIX,), _read, _role)

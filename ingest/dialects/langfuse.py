@@ -1,7 +1,7 @@
 """The attributes of Langfuse's SDKs."""
 
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_count, as_map, as_name, as_text, first, parse_json, under
+from ingest.dialects.values import as_count, as_map, as_name, as_text, first, under, unquoted
 from ingest.spans import Attributes, Span
 from ingest.transcript import CallError
 
@@ -24,9 +24,11 @@ def _kind(span: Span) -> str:
 
 
 def _role(span: Span) -> Role | None:
-    if kind := _kind(span):
-        return _ROLES.get(kind)
-    return Role.MODEL if first(span.attributes, _MODEL) else None
+    return _ROLES.get(_kind(span))
+
+
+def _guess(span: Span) -> Role | None:
+    return Role.MODEL if first(span.attributes, _MODEL) and not _kind(span) else None
 
 
 def _read(span: Span, reading: Reading) -> None:
@@ -34,21 +36,17 @@ def _read(span: Span, reading: Reading) -> None:
     for scope in ("langfuse.observation.metadata", "langfuse.trace.metadata"):
         reading.add_metadata(as_map(attributes.get(scope)))
         flat = under(attributes, f"{scope}.")
-        reading.add_metadata({key: _unquoted(value) for key, value in flat.items()})
+        reading.add_metadata({key: unquoted(value) for key, value in flat.items()})
     reading.conversation = reading.conversation or as_name(attributes.get("langfuse.session.id"))
     if str(attributes.get("langfuse.observation.level")).upper() == "ERROR":
         message = as_text(attributes.get("langfuse.observation.status_message"))
         reading.error = reading.error or CallError(message or "")
-    if reading.role is Role.AGENT:
-        reading.agent = reading.agent or as_name(span.name.removeprefix("invoke_agent "))
+    if reading.role is Role.AGENT and reading.dialects == ("langfuse",):
+        reading.agent = as_name(span.name)
     if reading.role is not Role.TOOL and _kind(span) != "embedding":
         reading.model = reading.model or as_name(first(attributes, _MODEL))
         _read_usage(attributes, reading)
-    reading.add_exchange(first(attributes, _INPUT), _unquoted(first(attributes, _OUTPUT)))
-
-
-def _unquoted(value: object) -> object:
-    return parse_json(value) if isinstance(value, str) and value.startswith('"') else value
+    reading.add_exchange(unquoted(first(attributes, _INPUT)), unquoted(first(attributes, _OUTPUT)))
 
 
 def _read_usage(attributes: Attributes, reading: Reading) -> None:
@@ -68,20 +66,4 @@ def _total(usage: Attributes, direction: str) -> int | None:
     return None if as_count(usage.get(direction)) is None else sum(filter(None, counts))
 
 
-DIALECT = Dialect(
-    "langfuse",
-    (
-        "langfuse.observation.type",
-        "langfuse.observation.level",
-        "langfuse.session.id",
-        "langfuse.trace.name",
-        "langfuse.trace.metadata",
-        "langfuse.trace.metadata.task_type",
-        "langfuse.trace.metadata.task_id",
-        *_INPUT,
-        *_OUTPUT,
-        *_MODEL,
-    ),
-    _role,
-    _read,
-)
+DIALECT = Dialect("langfuse", ("langfuse.",), _read, _role, _guess)

@@ -27,4 +27,4 @@ def _read(span: Span, reading: Reading) -> None:
     reading.add_exchange(given, returned)
 
 
-DIALECT = Dialect("langsmith", ("langsmith.span.kind", "langsmith.trace.name"), _role, _read)
+DIALECT = Dialect("langsmith", ("langsmith.",), _read, _role)

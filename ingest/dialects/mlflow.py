@@ -3,7 +3,7 @@
 from typing import Any
 
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_map, as_name, parse_json, under
+from ingest.dialects.values import as_map, as_name, under, unquoted
 from ingest.spans import Span
 
 _ROLES = {
@@ -18,15 +18,13 @@ _ROLES = {
 }
 
 
-def _unquoted(value: Any) -> Any:
+def _decoded(value: Any) -> Any:
     """Lists and maps stay text, for the message readers to parse if they need to."""
-    if isinstance(value, str) and (value.startswith('"') or value == "null"):
-        return parse_json(value)
-    return value
+    return None if value == "null" else unquoted(value)
 
 
 def _kind(span: Span) -> str:
-    return as_name(_unquoted(span.attributes.get("mlflow.spanType"))) or ""
+    return as_name(_decoded(span.attributes.get("mlflow.spanType"))) or ""
 
 
 def _role(span: Span) -> Role | None:
@@ -34,15 +32,10 @@ def _role(span: Span) -> Role | None:
 
 
 def _read(span: Span, reading: Reading) -> None:
-    attributes = {key: _unquoted(value) for key, value in span.attributes.items()}
+    attributes = reading.attributes = {key: _decoded(v) for key, v in span.attributes.items()}
     get = attributes.get
     reading.add_metadata(under(attributes, "mlflow.traceTag."))
-    reading.add_metadata(as_map(get("metadata")))
-    reading.add_metadata(
-        {f"task.{key}": value for key, value in under(attributes, "task.").items()}
-    )
-    session = get("session.id") or get("mlflow.trace.session")
-    reading.conversation = reading.conversation or as_name(session)
+    reading.conversation = reading.conversation or as_name(get("mlflow.trace.session"))
     if reading.role is Role.AGENT:
         reading.agent = reading.agent or as_name(span.name)
     if reading.role is Role.TOOL:
@@ -57,4 +50,4 @@ def _read(span: Span, reading: Reading) -> None:
     reading.add_exchange(get("mlflow.spanInputs"), get("mlflow.spanOutputs"))
 
 
-DIALECT = Dialect("mlflow", ("mlflow.spanType", "mlflow.traceRequestId"), _role, _read)
+DIALECT = Dialect("mlflow", ("mlflow.",), _read, _role)

@@ -1,10 +1,11 @@
 """OpenInference, the convention of Arize Phoenix's instrumentations."""
 
+import re
 from typing import Any
 
 from ingest.dialects.messages import FlatHistory, Reply
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_count, as_map, as_name, first
+from ingest.dialects.values import as_count, as_name, first
 from ingest.spans import Attributes, Span
 
 _ROLES = {
@@ -16,34 +17,32 @@ _ROLES = {
 }
 _HIDDEN = "__REDACTED__"
 _HANDOFF = "handoff to "
-_SIGNS_OF_A_CALL = (
-    "llm.token_count.prompt",
-    "llm.token_count.completion",
-    "llm.input_messages.0.message.role",
-    "llm.output_messages.0.message.role",
-)
+_SIGNS_OF_A_CALL = ("llm.token_count.", "llm.input_messages.", "llm.output_messages.")
+_AGENT_IN_NAME = re.compile(r"agent_run \[(.+)\]|([^.]+)\.run")
 
 
 def _role(span: Span) -> Role | None:
-    attributes = span.attributes
-    kind = (as_name(attributes.get("openinference.span.kind")) or "").upper()
-    called_a_model = first(attributes, _SIGNS_OF_A_CALL) is not None
-    if kind in ("", "UNKNOWN"):  # a full span may have lost its oldest attributes
-        if "tool.name" in attributes:
-            return Role.TOOL
-        return Role.MODEL if called_a_model else None
-    if kind == "AGENT" and "tool.name" in attributes:  # guessed from "agent" in a tool's name
+    kind = (as_name(span.attributes.get("openinference.span.kind")) or "").upper()
+    if kind in ("", "UNKNOWN"):
+        return None
+    if kind == "AGENT" and "tool.name" in span.attributes:  # guessed from "agent" in its name
         return Role.TOOL
-    if kind == "LLM" and "._" in span.name and not called_a_model:  # a client's private helper
+    if kind == "LLM" and "._" in span.name and not _guess(span):  # a client's private helper
         return Role.OTHER
     return _ROLES.get(kind, Role.OTHER)
+
+
+def _guess(span: Span) -> Role | None:
+    """A full span may have lost its oldest attributes, and its kind with them."""
+    if "tool.name" in span.attributes:
+        return Role.TOOL
+    return Role.MODEL if any(key.startswith(_SIGNS_OF_A_CALL) for key in span.attributes) else None
 
 
 def _read(span: Span, reading: Reading) -> None:
     attributes = span.attributes
     if _HIDDEN in attributes.values():
         attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
-    reading.add_metadata(as_map(attributes.get("metadata")))
     reading.agent = reading.agent or as_name(attributes.get("agent.name"))
     if reading.role is Role.TOOL and _is_handoff(span):
         reading.hands_over = True
@@ -59,7 +58,7 @@ def _read(span: Span, reading: Reading) -> None:
         _read_agent(span, reading)
     if reading.role is not Role.TOOL and attributes.get("openinference.span.kind") != "EMBEDDING":
         _read_usage(attributes, reading)
-    reading.add_exchange(attributes.get("input.value"), attributes.get("output.value"))
+        reading.add_exchange(attributes.get("input.value"), attributes.get("output.value"))
 
 
 def _is_handoff(span: Span) -> bool:
@@ -120,8 +119,10 @@ def _offered(attributes: Attributes) -> tuple[Any, ...]:
 def _read_agent(span: Span, reading: Reading) -> None:
     attributes = span.attributes
     named = as_name(first(attributes, ("graph.node.name", "graph.node.id")))
-    if span.name.endswith(".run"):
-        named = named or as_name(span.name.removesuffix(".run"))
+    if in_name := _AGENT_IN_NAME.fullmatch(span.name):
+        named = named or in_name[1] or in_name[2]
+    elif span.parent_id and "." not in span.name:  # a root is named after the whole workflow
+        named = named or as_name(span.name)
     reading.agent = reading.agent or named
     reading.max_turns = as_count(attributes.get("smolagents.max_steps"))
 
@@ -141,7 +142,11 @@ def _read_usage(attributes: Attributes, reading: Reading) -> None:
 
 DIALECT = Dialect(
     "openinference",
-    ("openinference.span.kind", "input.value", "output.value", "tool.name", *_SIGNS_OF_A_CALL),
-    _role,
+    (
+        *("openinference.", "input.value", "output.value", "tool.name", "llm.model_name"),
+        *("llm.token_count.", "llm.input_messages.", "llm.output_messages."),
+    ),
     _read,
+    _role,
+    _guess,
 )

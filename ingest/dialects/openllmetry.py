@@ -6,15 +6,17 @@ from ingest.dialects.values import as_name, first, under
 from ingest.spans import Span
 
 _KINDS = {"tool": Role.TOOL, "agent": Role.AGENT}
-_REQUESTS = {"chat": Role.MODEL, "completion": Role.MODEL}
 _PROPERTIES = "traceloop.association.properties."
 
 
 def _role(span: Span) -> Role | None:
-    attributes = span.attributes
-    if "gen_ai.operation.name" not in attributes and "llm.request.type" in attributes:
-        return _REQUESTS.get(as_name(attributes["llm.request.type"]) or "", Role.OTHER)
-    return _KINDS.get(as_name(attributes.get("traceloop.span.kind")) or "")
+    if span.attributes.get("llm.request.type") in ("embedding", "rerank"):
+        return Role.OTHER
+    return _KINDS.get(as_name(span.attributes.get("traceloop.span.kind")) or "")
+
+
+def _guess(span: Span) -> Role | None:
+    return Role.MODEL if span.attributes.get("llm.request.type") in ("chat", "completion") else None
 
 
 def _read(span: Span, reading: Reading) -> None:
@@ -35,17 +37,4 @@ def _read(span: Span, reading: Reading) -> None:
     )
 
 
-DIALECT = Dialect(
-    "openllmetry",
-    (
-        "traceloop.span.kind",
-        "traceloop.workflow.name",
-        "traceloop.entity.path",
-        "llm.request.type",
-        f"{_PROPERTIES}session_id",
-        f"{_PROPERTIES}task_type",
-        f"{_PROPERTIES}task_id",
-    ),
-    _role,
-    _read,
-)
+DIALECT = Dialect("openllmetry", ("traceloop.", "llm.request."), _read, _role, _guess)

@@ -15,7 +15,6 @@ def _role(span: Span) -> Role | None:
 
 def _read(span: Span, reading: Reading) -> None:
     get = span.attributes.get
-    reading.add_metadata(as_map(get("metadata")))
     reading.conversation = as_name(get("pydantic_ai.root_conversation_id")) or reading.conversation
     if reading.role is Role.TOOL:
         _read_tool(span, reading)
@@ -48,16 +47,7 @@ def _read_tool(span: Span, reading: Reading) -> None:
 
 DIALECT = Dialect(
     "pydantic_ai",
-    (
-        "logfire.msg",
-        "logfire.json_schema",
-        "operation.cost",
-        "final_result",
-        "tool_arguments",
-        "pydantic_ai.all_messages",
-        "pydantic_ai.tool.failure_stage",
-        "pydantic_ai.tool.deferral.name",
-    ),
-    _role,
+    ("logfire.", "pydantic_ai.", "operation.cost", "final_result", "tool_arguments"),
     _read,
+    _role,
 )

@@ -8,7 +8,7 @@ from typing import Any
 from ingest.dialects.messages import History, Reply
 from ingest.dialects.messages.envelopes import open_arguments, open_result
 from ingest.dialects.values import as_amount, as_count, as_map, first
-from ingest.spans import Span
+from ingest.spans import Attributes, Span
 from ingest.transcript import CallError
 from traces_app.vocabulary import StepKind
 
@@ -42,6 +42,7 @@ class Reading:
     agent: str | None = None
     conversation: str | None = None
     metadata: dict[str, Any] | None = None  # what the user handed to the framework
+    attributes: Attributes | None = None  # decoded, where the dialect encodes them
     error: CallError | None = None
     paused: bool = False
     # Models and agents
@@ -140,6 +141,7 @@ class Reading:
 @dataclass(frozen=True, slots=True)
 class Dialect:
     name: str
-    marks: tuple[str, ...]  # a span with any of these attributes speaks it
-    role: Callable[[Span], Role | None]  # None leaves it to the span's other dialects
+    marks: tuple[str, ...]  # how the names of its attributes start; `$` stands for a name's end
     read: Callable[[Span, Reading], None]
+    role: Callable[[Span], Role | None] | None = None  # None leaves it to the span's other dialects
+    guess: Callable[[Span], Role | None] | None = None  # asked only if no dialect states a role

@@ -10,7 +10,7 @@ _KINDS = {kind.value: kind for kind in StepKind if kind is not StepKind.TOOL}
 
 
 def _kind(span: Span) -> StepKind | None:
-    return _KINDS.get(as_name(span.attributes[names.STEP]) or "")
+    return _KINDS.get(as_name(span.attributes.get(names.STEP)) or "")
 
 
 def _role(span: Span) -> Role | None:
@@ -23,4 +23,4 @@ def _read(span: Span, reading: Reading) -> None:
     reading.target_agent = as_name(span.attributes.get(names.TARGET_AGENT))
 
 
-DIALECT = Dialect("misstep", (names.STEP,), _role, _read)
+DIALECT = Dialect("misstep", (names.STEP,), _read, _role)

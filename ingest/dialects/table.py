@@ -1,6 +1,6 @@
 """The dialects that Misstep reads, and the reading of one span through them."""
 
-from functools import lru_cache
+from functools import cache
 
 from ingest.dialects import (
     any_agent,
@@ -18,7 +18,7 @@ from ingest.dialects import (
 )
 from ingest.dialects.errors import read_error
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_name
+from ingest.dialects.values import as_map, as_name, as_text, unquoted
 from ingest.spans import Span
 
 # Where a span speaks several, the earlier one is believed.
@@ -36,34 +36,63 @@ DIALECTS = (
     mlflow.DIALECT,
 )
 
-_MARKS = frozenset(mark for dialect in DIALECTS for mark in dialect.marks)
-
 
 def read_span(span: Span) -> Reading:
     attributes = span.attributes
     if attributes.get("logfire.span_type") == "pending_span":  # the real span follows
         return Reading()
-    dialects, names = _spoken(_MARKS.intersection(attributes))
+    dialects, names = _in_order(frozenset(map(_OWNERS.__getitem__, attributes)))
     reading = Reading(_role(span, dialects), names)
+    if "metadata" in attributes:
+        reading.add_metadata(as_map(attributes["metadata"]))
     for dialect in dialects:
         dialect.read(span, reading)
     if reading.metadata or "langchain" in span.scope:
         langchain.refine(span, reading)
-    if reading.role is Role.TOOL and reading.tool is None and not reading.hands_over:
-        reading.tool = as_name(span.name.removeprefix("execute_tool "))
+    if reading.role is Role.TOOL:
+        _finish_tool(span, reading)
     if span.failed or span.events or reading.error or "error.type" in attributes:
         read_error(span, reading)
     return reading
 
 
-@lru_cache(maxsize=1024)
-def _spoken(marks: frozenset[str]) -> tuple[tuple[Dialect, ...], tuple[str, ...]]:
-    dialects = tuple(dialect for dialect in DIALECTS if not marks.isdisjoint(dialect.marks))
-    return dialects, tuple(dialect.name for dialect in dialects)
-
-
 def _role(span: Span, dialects: tuple[Dialect, ...]) -> Role:
     for dialect in dialects:
-        if (role := dialect.role(span)) is not None:
+        if dialect.role and (role := dialect.role(span)) is not None:
+            return role
+    for dialect in dialects:
+        if dialect.guess and (role := dialect.guess(span)) is not None:
             return role
     return Role.OTHER
+
+
+def _finish_tool(span: Span, reading: Reading) -> None:
+    if reading.tool is None and not reading.hands_over:
+        reading.tool = as_name(span.name.removeprefix("execute_tool "))
+    if reading.result and reading.result[0] == '"':  # many senders encode plain text as JSON too
+        reading.result, reading.result_is_json = as_text(unquoted(reading.result)), False
+
+
+class _Owners(dict[str, int | None]):
+    """For each attribute name met so far, the place of the dialect with the longest mark on it."""
+
+    _MOST, _LONGEST = 50_000, 200
+
+    def __missing__(self, key: str) -> int | None:
+        marks = ((mark, at) for at, dialect in enumerate(DIALECTS) for mark in dialect.marks)
+        found = [(len(mark), at) for mark, at in marks if f"{key}$".startswith(mark)]
+        if len(self) >= self._MOST:
+            self.clear()
+        owner = max(found)[1] if found else None
+        if len(key) <= self._LONGEST:
+            self[key] = owner
+        return owner
+
+
+_OWNERS = _Owners()
+
+
+@cache
+def _in_order(places: frozenset[int | None]) -> tuple[tuple[Dialect, ...], tuple[str, ...]]:
+    dialects = tuple(dialect for place, dialect in enumerate(DIALECTS) if place in places)
+    return dialects, tuple(dialect.name for dialect in dialects)

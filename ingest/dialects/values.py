@@ -46,6 +46,11 @@ def structured(value: Any) -> Any:
     return parse_json(value) if isinstance(value, str) and opens_json(value) else value
 
 
+def unquoted(value: Any) -> Any:
+    """The text inside a JSON string; anything else is left alone."""
+    return parse_json(value) if isinstance(value, str) and value.startswith('"') else value
+
+
 def as_map(value: Any) -> dict[str, Any]:
     value = structured(value)
     return value if isinstance(value, dict) else {}

@@ -4,7 +4,7 @@ from typing import Any
 
 from ingest.dialects.messages import History, Reply
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_arguments, as_name, as_text, first, parse_json, under
+from ingest.dialects.values import as_arguments, as_name, as_text, first, under
 from ingest.spans import Attributes, Span
 
 _WHOLE_RUNS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
@@ -39,10 +39,7 @@ def _read_tool(attributes: Attributes, reading: Reading) -> None:
     reading.tool = as_name(attributes.get("ai.toolCall.name"))
     reading.call_id = as_name(attributes.get("ai.toolCall.id"))
     reading.arguments = as_arguments(first(attributes, ("ai.toolCall.args", "ai.toolCall.input")))
-    result = first(attributes, ("ai.toolCall.result", "ai.toolCall.output"))
-    if isinstance(result, str) and result.startswith('"'):  # every result is encoded, text too
-        result = parse_json(result)
-    reading.result = as_text(result)
+    reading.result = as_text(first(attributes, ("ai.toolCall.result", "ai.toolCall.output")))
 
 
 def _read_model_and_usage(attributes: Attributes, reading: Reading) -> None:
@@ -79,17 +76,4 @@ def _read_content(attributes: Attributes, reading: Reading) -> None:
         reading.outcome = message
 
 
-DIALECT = Dialect(
-    "vercel",
-    (
-        "ai.operationId",
-        "ai.telemetry.functionId",
-        *(
-            f"{prefix}.{key}"
-            for prefix in ("ai.settings.context", "ai.telemetry.metadata")
-            for key in ("sessionId", "session_id", "task_type", "task_id", "taskType", "taskId")
-        ),
-    ),
-    _role,
-    _read,
-)
+DIALECT = Dialect("vercel", ("ai.operationId", "ai.telemetry.", "ai.settings."), _read, _role)

@@ -17,7 +17,7 @@ from ingest.otlp.convert import plain_record, plain_span, plain_value
 from ingest.otlp.messages import EVALUATION_EVENT
 from ingest.redaction.structure import METADATA_MAPS, is_structure, is_structure_in_metadata
 from ingest.spans import Span
-from ingest.steps.endings import _classify
+from ingest.steps.endings import classify_error
 from ingest.transcript import Ending
 from traces_app.text import storable
 
@@ -81,7 +81,7 @@ def _kind_of_failure(message: str, reading: Reading) -> str:
     """An error's text may quote anything, so only its class and how it ended the run remain."""
     error = reading.error
     named = _EXCEPTION_CLASS.match(message or (error.message if error else ""), endpos=100)
-    ending = _ENDING_WORDS.get(_classify(error)[0]) if error else None
+    ending = _ENDING_WORDS.get(classify_error(error)[0]) if error else None
     return ": ".join(filter(None, [named and named[0], ending]))
 
 

@@ -5,12 +5,13 @@ from ingest.steps.decisions import speak, take_message
 from ingest.steps.draft import Draft, Thread, Turn, take_times
 from ingest.steps.handoffs import hand_over, plain_name
 from ingest.steps.results import take_results
-from ingest.steps.scopes import WORK, Scope
+from ingest.steps.scopes import PROMPTED, WORK, Scope
 from ingest.steps.tool_spans import unasked_step
 from ingest.steps.tree import Node
 from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
 
+_ANSWER = "-a"  # ends the anchor of the answer that an outer span states
 _ANSWER_TOOLS = frozenset(
     ("final_answer", "final_output", "final_result", "attempt_completion", "set_model_response")
 )
@@ -21,8 +22,10 @@ def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread
     if scope.depth > outer.depth:
         thread.handoff = _delegation(draft, node, outer)
     elif outer.handoff:
-        draft.link(outer.handoff, node)
+        draft.link_later(outer.handoff, node)
         outer.handoff.target_agent = outer.handoff.target_agent or scope.agent
+    if thread.handoff and thread.depth and node.reading.history and node.below & PROMPTED:
+        draft.link_later(thread.handoff, node, "-u0")
     return thread
 
 
@@ -31,7 +34,7 @@ def _delegation(draft: Draft, node: Node, outer: Thread) -> Step | None:
     reading, name = node.reading, node.reading.agent
     step = _call_naming(name, outer.turn) if name else None
     if step is not None:
-        draft.link(step, node)
+        draft.link_later(step, node)
     elif node.below & WORK or reading.outcome is not None or name:
         step = unasked_step(draft, node, outer, name)
         step.agent = outer.agent
@@ -72,14 +75,19 @@ def answer_of(node: Node) -> str | None:
 def replay(draft: Draft, node: Node, thread: Thread) -> None:
     """Takes the steps of an agent that has no spans inside it from its own output."""
     reply = None if node.reading.outcome is None else Reply.of_agent(node.reading.outcome)
-    place, turn = 0, Turn(None, node)
+    first, turn = len(draft.steps), Turn(None, node)
     for message in _since_user_spoke(reply.messages if reply else []):
         if message.speaker is Speaker.ASSISTANT and (message.calls or message.text):
             turn = Turn(None, node)
-            take_message(draft, message, turn, thread, place)
-            place += len(message.calls) + 1
+            take_message(draft, message, turn, thread, len(draft.steps) - first)
         else:
             take_results(draft, message.results, turn.calls)
+    for step in draft.steps[first:]:
+        step.duration_ms = None
+        if step.kind is StepKind.TOOL:  # its own span may yet come, so its content goes first
+            step.anchors = step.anchors[::-1]
+        elif step is draft.steps[-1]:
+            step.anchors = (node.stem + _ANSWER,)
 
 
 def _since_user_spoke(messages: list[Message]) -> list[Message]:
@@ -87,24 +95,26 @@ def _since_user_spoke(messages: list[Message]) -> list[Message]:
     return messages[turns[-1] + 1 :] if turns else messages
 
 
-def take_stated_answer(draft: Draft, tops: list[Node]) -> None:
+def take_stated_answer(draft: Draft, enclosing: list[Node]) -> None:
     """Supplies a trace's last words from its outer spans, where no model span holds them."""
-    last = draft.steps[-1] if len(draft.steps) > draft.trace_start else None
-    spoke = last is not None and last.kind in (StepKind.MESSAGE, StepKind.FINAL)
-    for node in tops:
-        if last and spoke and node.reading.outcome is not None and node.below & WORK:
-            draft.link(last, node, "-0")
-    if last is None or (spoke and last.text) or gives_final_answer(last):
+    stating = [node for node in enclosing if node.reading.outcome is not None]
+    if not stating or len(draft.steps) == draft.trace_start:
         return
-    if last.kind is StepKind.TOOL and not last.ran:
-        return
-    for node in tops:
-        if node.reading.error is None and (answer := answer_of(node)):
-            if not spoke:
-                last = draft.add(StepKind.MESSAGE, node, Thread(last.agent), "-0")
-                last.started_ns = last.duration_ms = last.source_index = None
-            speak(draft, last, answer)
+    last = draft.steps[-1]
+    is_speech = last.kind in (StepKind.MESSAGE, StepKind.FINAL)
+    if not ((is_speech and last.text) or gives_final_answer(last)):
+        answers = (answer_of(node) for node in stating if node.reading.error is None)
+        answer = next(filter(None, answers), None)
+        if answer is None or (last.kind is StepKind.TOOL and not last.ran):
             return
+        if not is_speech:
+            agent = next((s.agent for s in reversed(draft.steps) if s.depth == 0), None)
+            last = draft.add(StepKind.MESSAGE, stating.pop(0), Thread(agent), _ANSWER)
+            last.started_ns = last.duration_ms = last.source_index = None
+        speak(draft, last, answer)
+    for node in stating:
+        if node.below & WORK:
+            draft.link_later(last, node, _ANSWER)
 
 
 def gives_final_answer(step: Step) -> bool:

@@ -6,7 +6,7 @@ from ingest import attributes
 from ingest.dialects.reading import Role
 from ingest.dialects.values import as_amount, as_arguments
 from ingest.steps.draft import Draft
-from ingest.steps.endings import read_ending, settle_final_answer
+from ingest.steps.endings import mark_waiting_calls, read_ending, settle_final_answer
 from ingest.steps.extras import read_scores, short_attributes, tools_on_offer
 from ingest.steps.naming import label_run
 from ingest.steps.spending import add_spending
@@ -15,7 +15,7 @@ from ingest.steps.trace import ReadTrace
 from ingest.steps.tree import Node
 from ingest.steps.twins import stray_twins
 from ingest.steps.walk import Walk
-from ingest.transcript import Labels, Step, Transcript
+from ingest.transcript import Ending, Labels, Step, Transcript
 from traces_app.project_settings import ProjectSettings
 from traces_app.vocabulary import StepKind
 
@@ -41,6 +41,8 @@ def build_transcript(
         spans_left_out=sum(trace.spans_left_out for trace in traces),
     )
     transcript.ending, transcript.ending_detail = read_ending(turns, steps, quiet=quiet)
+    if transcript.ending is Ending.PAUSED:
+        mark_waiting_calls(steps)
     last_root = turns[-1].root if turns else None
     transcript.final_answer = settle_final_answer(steps, transcript.ending, last_root)
     transcript.labels = label_run(turns, transcript, settings)

@@ -13,25 +13,28 @@ from traces_app.vocabulary import StepKind
 _ASKS_FOR_TOOLS = frozenset(("tool_call", "tool_calls", "tool-calls", "tool_use", "function_call"))
 
 
-def take_model_call(draft: Draft, node: Node, thread: Thread) -> None:
-    reading = node.reading
-    message = reading.reply.as_one() if reading.reply else None
+def take_model_call(draft: Draft, node: Node, thread: Thread) -> list[Step]:
+    reply = node.reading.reply
+    message = reply.as_one() if reply else None
     if message and not (message.calls or message.text or message.reasoning or message.images):
         message = None
     if message is None and _gave_nothing(node):
-        return
-    draft.model_calls += 1
-    turn = thread.turn = draft.turn = Turn(draft.model_calls, node, captured=message is not None)
+        return []
+    draft.turns += 1
+    turn = Turn(draft.turns, node, captured=message is not None, lacks_reply=message is None)
+    thread.turn = draft.turn = turn
     first = len(draft.steps)
     if message is not None:
         take_message(draft, message, turn, thread)
     else:
         kind = StepKind.TOOL if asks_for_tools(node) else StepKind.MESSAGE
         turn.tentative = _add(draft, kind, turn, thread, 0)
-    draft.paid_by[node] = draft.steps[first]
-    if node.span.dropped_attributes or (reading.reply and reading.reply.cut):
-        for step in draft.steps[first:]:
+    steps = draft.steps[first:]
+    draft.paid_by[node] = steps[0]
+    if node.span.dropped_attributes or (reply and reply.cut):
+        for step in steps:
             step.incomplete = True
+    return steps
 
 
 def _gave_nothing(node: Node) -> bool:
@@ -56,11 +59,12 @@ def take_message(
     ]
     if steps:
         ask(draft, turn, message.calls, steps)
-        if turn.node.reading.history:  # so a later history may have told of these calls first
+        if turn.node.reading.history:  # so another span's history may tell of these calls too
             for call, step in zip(message.calls, steps, strict=True):
                 step.anchors += (echo_of(draft, turn.node, call),)
         take_results(draft, message.results, turn.calls)
-        ran_already = all(step.ran for step in steps)  # at the provider, so the words came after
+        # Calls that the provider ran come with their results, and the words came after them.
+        ran_already = bool(message.results) and all(step.ran or step.error for step in steps)
         steps[0].reasoning = joined(message.reasoning, None if ran_already else message.text)
         if not (ran_already and message.text):
             return
@@ -82,7 +86,7 @@ def ask(draft: Draft, turn: Turn, calls: list[Call], steps: list[Step]) -> None:
         turn.calls.append((call.id, step))
         if call.id:
             draft.turn_of_call[call.id] = turn
-            draft.calls_seen[call.id, call.name] = step
+            draft.asked.add((call.id, call.name))
     turn.unmatched = CallPool(turn.calls)
     draft.awaiting_reply.clear()
 

@@ -1,18 +1,15 @@
 """The transcript while it is being built, and what the stages remember between spans."""
 
 import zlib
-from collections import Counter
 from dataclasses import dataclass, field
 
 from ingest.attributes import SOURCE_INDEX
 from ingest.dialects.messages import History
 from ingest.dialects.values import as_count
-from ingest.steps.pool import CallPool
-from ingest.steps.tree import Node
+from ingest.steps.pool import CallPool, Calls
+from ingest.steps.tree import TAG_LENGTH, Node
 from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
-
-_TAG_LENGTH = 8  # of the part of a stem that stands for the trace
 
 
 @dataclass(slots=True, eq=False)
@@ -21,11 +18,11 @@ class Turn:
 
     number: int | None
     node: Node
-    calls: list[tuple[str | None, Step]] = field(default_factory=list)
-    unmatched: CallPool | None = None  # calls that have met no span yet
     captured: bool = True  # the span holds the reply
-    recovered: bool = False  # a later history has supplied it
-    # Its one step, while a tool span or a later history may yet show what it really was.
+    lacks_reply: bool = False  # it does not, and no later history has supplied it
+    calls: Calls = field(default_factory=list)
+    unmatched: CallPool | None = None  # the calls that have met no span yet
+    # Its one step, while a tool span or a later history may yet show what that really was.
     tentative: Step | None = None
 
 
@@ -43,57 +40,77 @@ class Thread:
 @dataclass(slots=True)
 class Draft:
     steps: list[Step] = field(default_factory=list)
-    strays: dict[Node, list[Node]] = field(default_factory=dict)  # twins from elsewhere in the run
-    paid_by: dict[Node, Step] = field(default_factory=dict)  # where a model call's usage goes
-    model_calls: int = 0
     instructions: str | None = None
     brief: str | None = None  # the task, where no user states it
     context: list[str] = field(default_factory=list)
-    # What has happened, so that a history that repeats it is recognised.
-    turn: Turn | None = None
+    paid_by: dict[Node, Step] = field(default_factory=dict)  # where a model call's usage goes
+    # Anchors
+    strays: dict[Node, list[Node]] = field(default_factory=dict)  # twins from elsewhere in the run
+    echoes: dict[str, int] = field(default_factory=dict)
+    late_links: dict[int, tuple[Step, list[tuple[Node, str]]]] = field(default_factory=dict)
+    # Calls that wait for a tool span or a result
+    turns: int = 0
+    turn: Turn | None = None  # the latest
     turn_of_call: dict[str, Turn] = field(default_factory=dict)
-    calls_seen: dict[tuple[str, str | None], Step] = field(default_factory=dict)
     paused: dict[str, Step] = field(default_factory=dict)  # by call id
+    unasked: Calls = field(default_factory=list)  # they ran, but no reply was seen to ask
+    # What has happened, so that a history that repeats it is recognised
+    asked: set[tuple[str | None, str | None]] = field(default_factory=set)  # (call id, tool)
     said: set[str] = field(default_factory=set)
-    heard: set[tuple[str, str]] = field(default_factory=set)  # (the agent's words, the reply)
+    heard: set[tuple[str, str]] = field(default_factory=set)  # (the agent's words, the answer)
     awaiting_reply: set[str] = field(default_factory=set)  # said since the last call or user turn
     request: Step | None = None  # the latest user turn
     history: History | None = None  # the last one read for a top agent
-    in_charge: str | None = None  # who took over, where no span names the agent
-    # About the trace in hand.
-    trace_start: int = 0
-    opening: bool = True  # none of its prompts has been read
-    unasked: list[tuple[str | None, Step]] = field(default_factory=list)  # ran; no call was seen
-    echoes: Counter[str] = field(default_factory=Counter)
+    in_charge: str | None = None  # who took over, for spans that name no agent
+    # The trace in hand
+    trace_start: int = 0  # the place of its first step
+    opening: bool = True  # none of its top agent's prompts has been read
+
+    def opens_trace(self, thread: Thread) -> bool:
+        return self.opening and thread.depth == 0
 
     def add(self, kind: StepKind, node: Node, thread: Thread, place: str = "") -> Step:
         """A new step, read from the node; `place` tells it from the node's other steps."""
         span = node.span
-        agent = node.reading.agent or thread.agent
-        step = Step(0, kind, span.trace_id, span.span_id, (), agent=agent, depth=thread.depth)
-        self.link(step, node, place)
+        step = Step(0, kind, span.trace_id, span.span_id, (node.stem + place,), (span.span_id,))
+        step.agent, step.depth = node.reading.agent or thread.agent, thread.depth
         take_times(step, node)
-        if (index := span.attributes.get(SOURCE_INDEX)) is not None:
-            step.source_index = as_count(index)
+        if SOURCE_INDEX in span.attributes:
+            step.source_index = as_count(span.attributes[SOURCE_INDEX])
+        self._link_twins(step, node, place)
         self.steps.append(step)
         return step
 
     def link(self, step: Step, node: Node, place: str = "") -> None:
         """Makes the step answer to the anchors of the node and of its twins."""
         step.anchors += (node.stem + place,)
-        if node.span.span_id not in step.span_ids[-4:]:
-            step.span_ids += (node.span.span_id,)
+        step.span_ids += (node.span.span_id,)
+        self._link_twins(step, node, place)
+
+    def _link_twins(self, step: Step, node: Node, place: str) -> None:
         if node.twins or self.strays:
-            for twin in (*node.twins, *self.strays.get(node, ())):
-                step.anchors += (twin.stem + place,)
-                step.span_ids += (twin.span.span_id,)
+            twins = (*(node.twins or ()), *self.strays.get(node, ()))
+            step.anchors += tuple(twin.stem + place for twin in twins)
+            step.span_ids += tuple(twin.span.span_id for twin in twins)
+
+    def link_later(self, step: Step, node: Node, place: str = "") -> None:
+        """For links of which one step may get thousands, since a tuple grows by copying."""
+        self.late_links.setdefault(id(step), (step, []))[1].append((node, place))
+
+    def settle_links(self) -> None:
+        for step, links in self.late_links.values():
+            every = [(one, place) for node, place in links for one in (node, *(node.twins or ()))]
+            step.anchors += tuple(node.stem + place for node, place in every)
+            span_ids = (*step.span_ids, *(node.span.span_id for node, _ in every))
+            step.span_ids = tuple(dict.fromkeys(span_ids))
+        self.late_links.clear()
 
     def echo(self, node: Node, *content: str | None) -> str:
         """An anchor made from content, which holds whichever span the step is read from."""
         text = "\0".join(filter(None, content)).encode(errors="replace")
-        stem = f"{node.stem[:_TAG_LENGTH]}e{zlib.crc32(text):x}"
-        self.echoes[stem] += 1
-        return f"{stem}-{self.echoes[stem]}"
+        stem = f"{node.stem[:TAG_LENGTH]}e{zlib.crc32(text):x}"
+        count = self.echoes[stem] = self.echoes.get(stem, 0) + 1
+        return f"{stem}-e{count}"
 
 
 def take_times(step: Step, node: Node) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ingest.attributes import ENDING, ENDING_DETAIL
 from ingest.dialects.reading import Role
@@ -23,6 +24,12 @@ _LIMIT = re.compile(
 _NOT_THE_AGENTS_LIMIT = re.compile(r"rate[\s_]*limit|\b429\b|quota|context[\s_]", re.IGNORECASE)
 _CANCELLED = re.compile(r"cancell?ed|KeyboardInterrupt|AbortError|UserAbort", re.IGNORECASE)
 _STOPPED_BY_LIMIT = re.compile(r"limit_|(error_)?max_(turns|steps|iterations)")
+_DEADLINE = re.compile(r"TimeoutError|DeadlineExceeded|(context )?deadline exceeded")
+# What LangChain's agents return in place of an answer, with no error.
+_GAVE_UP_AT_LIMIT = re.compile(
+    r"Agent stopped due to (max )?iteration[^\"]*|Sorry, need more steps to process this request"
+    r"|Model call limits exceeded"
+)
 _SPEECH = (StepKind.MESSAGE, StepKind.FINAL)
 _ANSWER_ARGUMENTS = ("answer", "result", "response", "final_answer", "output")
 
@@ -36,7 +43,7 @@ def read_ending(traces: Sequence[ReadTrace], steps: list[Step], *, quiet: bool) 
     last_step = next((step for step in reversed(steps) if step.kind is not StepKind.USER), None)
     if traces and (verdict := _stated(traces[-1]) or _shown(traces[-1], last_step)):
         return verdict
-    if last_step is not None and last_step.paused:
+    if traces and _left_waiting(traces[-1], steps):
         return Ending.PAUSED, None
     return Ending.PARTIAL if rootless else Ending.FINISHED, None
 
@@ -45,6 +52,13 @@ def _began_elsewhere(trace: ReadTrace) -> bool:
     """Its top span has ended, and says that its parent is in another service."""
     tops = (node for node in trace.nodes if node.parent is None)
     return any(node.span.has_remote_parent and node.role is not Role.TOOL for node in tops)
+
+
+def _left_waiting(trace: ReadTrace, steps: list[Step]) -> bool:
+    """Whether something paused after the model last decided, though the root says nothing of it."""
+    since = takewhile(lambda node: node.role is not Role.MODEL, reversed(trace.nodes))
+    user_spoke_last = bool(steps) and steps[-1].kind is StepKind.USER
+    return not user_spoke_last and any(node.reading.paused for node in since)
 
 
 def _stated(trace: ReadTrace) -> Verdict | None:
@@ -62,18 +76,25 @@ def _shown(trace: ReadTrace, last_step: Step | None) -> Verdict | None:
     node = last
     while node is not None:
         is_top = node.span.has_remote_parent and node.parent is None
-        if (node.role is Role.AGENT or is_top) and _depth(trace, node) == 0:
+        if (node.role is Role.AGENT or is_top) and trace.scopes.depth_of(node) == 0:
             enclosing.append(node)
         node = node.parent
-    if last and last.role is Role.MODEL and trace.root and _depth(trace, last) == 0:
+    if last and last.role is Role.MODEL and trace.root and trace.scopes.depth_of(last) == 0:
         enclosing.append(last)
     verdicts = [v for node in enclosing if (v := _verdict_of(trace, node, last_step))]
+    if trace.root and _ran_out_of_time(trace.root, last):
+        return Ending.LIMIT, verdicts[0][1]
     # An outer span often says only that something failed; an inner one says what.
     return min(verdicts, key=lambda v: (v[0] is Ending.CRASHED, not v[1]), default=None)
 
 
-def _depth(trace: ReadTrace, node: Node) -> int:
-    return (trace.scopes.opened_by.get(node) or trace.scopes.around[node]).depth
+def _ran_out_of_time(root: Node, last: Node | None) -> bool:
+    """A timeout that no call raised is the run's own deadline."""
+    error, inner = root.reading.error, last.reading.error if last else None
+    if error is None or root.role in (Role.TOOL, Role.MODEL):
+        return False
+    raised_inside = last is not root and inner and classify_error(inner)[0] is not Ending.CANCELLED
+    return not raised_inside and _DEADLINE.match(classify_error(error)[1] or "") is not None
 
 
 def _verdict_of(trace: ReadTrace, node: Node, last_step: Step | None) -> Verdict | None:
@@ -83,13 +104,17 @@ def _verdict_of(trace: ReadTrace, node: Node, last_step: Step | None) -> Verdict
     if reading.paused:
         return Ending.PAUSED, None
     if reading.error:
-        return _classify(reading.error)
+        return classify_error(reading.error)
     if node.role is Role.MODEL:
         return None
     if reading.finish and _STOPPED_BY_LIMIT.match(reading.finish):
         return Ending.LIMIT, reading.finish
     if reading.finish == "interrupt":
         return Ending.PAUSED, None
+    if isinstance(reading.outcome, str) and _GAVE_UP_AT_LIMIT.search(reading.outcome):
+        answer = answer_of(node) or ""
+        if _GAVE_UP_AT_LIMIT.match(answer):
+            return Ending.LIMIT, answer
     scope = trace.scopes.opened_by.get(node)
     forced_to_answer = last_step is not None and last_step.kind is StepKind.MESSAGE
     if reading.max_turns and scope and scope.model_calls > reading.max_turns and forced_to_answer:
@@ -97,13 +122,20 @@ def _verdict_of(trace: ReadTrace, node: Node, last_step: Step | None) -> Verdict
     return None
 
 
-def _classify(error: CallError) -> Verdict:
+def classify_error(error: CallError) -> Verdict:
     kind = (error.type or "").rpartition(".")[2]
     detail = error.message if kind in error.message else f"{kind}: {error.message}".rstrip(": ")
     head = detail[:300]
     if _LIMIT.search(head) and not _NOT_THE_AGENTS_LIMIT.search(head):
         return Ending.LIMIT, detail
     return Ending.CANCELLED if _CANCELLED.search(head) else Ending.CRASHED, detail or None
+
+
+def mark_waiting_calls(steps: list[Step]) -> None:
+    """In a paused run, the last calls that never ran are waiting too."""
+    for step in takewhile(lambda step: step.kind is StepKind.TOOL, reversed(steps)):
+        if step.turn == steps[-1].turn and not (step.ran or step.error):
+            step.paused = True
 
 
 def settle_final_answer(steps: list[Step], ending: Ending, root: Node | None) -> str | None:

@@ -104,7 +104,7 @@ def short_attributes(traces: Sequence[ReadTrace]) -> dict[str, str]:
 def _attribute_maps(traces: Sequence[ReadTrace]) -> Iterator[Attributes]:
     for trace in reversed(traces):
         for index, node in enumerate(trace.ranked):
-            yield node.span.attributes
+            yield node.attributes
             if node.reading.metadata:
                 yield node.reading.metadata
             if index == 0:

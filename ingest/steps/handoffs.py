@@ -32,10 +32,6 @@ def plain_name(name: str) -> str:
     return _NOT_A_WORD.sub("_", name.lower()).strip("_")
 
 
-def looks_like_transfer(tool: str | None) -> bool:
-    return tool is not None and (tool in _BUILT_IN or _TRANSFER.match(tool.lower()) is not None)
-
-
 def keeps_control(tool: str) -> bool:
     """Whether the agent that it hands over to goes on with the run, instead of reporting back."""
     return plain_name(tool).startswith(("transfer_to", "transfer_back", "handoff", "hand_off"))

@@ -110,7 +110,7 @@ def read_labels(ranked: list[Node], settings: ProjectSettings) -> tuple[Labels, 
         if not names[0]:
             continue
         for node in ranked:
-            on_a_span |= _fill(labels, node.span.attributes, names[0])
+            on_a_span |= _fill(labels, node.attributes, names[0])
             if node.reading.metadata:
                 on_a_span |= _fill(labels, node.reading.metadata, names[1])
         for resource in resources(ranked):
@@ -152,7 +152,7 @@ def read_conversation(ranked: list[Node]) -> str | None:
         reading = node.reading
         stated = (
             reading.conversation
-            or as_name(first(node.span.attributes, _CONVERSATION))
+            or as_name(first(node.attributes, _CONVERSATION))
             or (reading.metadata and as_name(first(reading.metadata, _CONVERSATION_IN_METADATA)))
         )
         if stated:

@@ -74,7 +74,7 @@ def _default_type(traces: Sequence[ReadTrace]) -> str:
 
 def _stated(traces: Sequence[ReadTrace], key: str) -> str | None:
     for trace in traces:
-        for values in (*(node.span.attributes for node in trace.ranked), *resources(trace.ranked)):
+        for values in (*(node.attributes for node in trace.ranked), *resources(trace.ranked)):
             if key in values and (value := as_name(values[key])):
                 return value
     return None

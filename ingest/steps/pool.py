@@ -7,13 +7,15 @@ from typing import Any
 from ingest.dialects.values import to_json
 from ingest.transcript import Step
 
+Calls = list[tuple[str | None, Step]]  # each with its id
+
 
 class CallPool:
     """Ids may be missing, repeated or rewritten, so a call is found under several keys."""
 
     __slots__ = ("_queues", "_taken")
 
-    def __init__(self, calls: list[tuple[str | None, Step]]) -> None:
+    def __init__(self, calls: Calls) -> None:
         self._queues: dict[Hashable, deque[Step]] = {}
         self._taken: set[int] = set()
         for call_id, step in calls:

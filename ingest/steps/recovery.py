@@ -3,67 +3,50 @@
 from ingest.dialects.messages import Message
 from ingest.steps.decisions import ask, echo_of, speak
 from ingest.steps.draft import Draft, Thread, Turn
-from ingest.steps.pool import CallPool
+from ingest.steps.pool import CallPool, Calls
 from ingest.steps.tree import Node
 from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
 
-Calls = list[tuple[str | None, Step]]
 
-
-def recover(
-    draft: Draft,
-    node: Node,
-    thread: Thread,
-    message: Message,
-    *,
-    is_last: bool,
-    is_new: bool,
-    needs_ids: bool,
-    unasked: CallPool,
-) -> Calls:
-    """Takes a reply that is no step yet, and returns the calls that the next results answer.
-
-    Frameworks rewrite their histories, and a step made twice is worse than one missed. So a
-    reply counts only if a model span lacks it, or if it holds calls that are plainly new.
-    """
-    turn = thread.turn or draft.turn
-    if is_last and turn and not turn.captured and not turn.recovered:
-        turn.recovered = True
-        return _complete(draft, node, turn, thread, message)
-    if not (is_new and message.calls) or (needs_ids and not all(call.id for call in message.calls)):
-        return []
-    return _add_calls(draft, node, Turn(None, node), thread, message, unasked)
-
-
-def _complete(draft: Draft, node: Node, turn: Turn, thread: Thread, message: Message) -> Calls:
-    """The model span is there, but its reply was not captured."""
-    if message.calls:
-        return _add_calls(draft, node, turn, thread, message, CallPool(turn.calls))
-    if turn.tentative:
+def complete_turn(draft: Draft, node: Node, thread: Thread, turn: Turn, reply: Message) -> Calls:
+    """The model's span is there, but its reply was not captured."""
+    turn.lacks_reply = False
+    if reply.calls:
+        return _add_calls(draft, node, thread, turn, reply, CallPool(turn.calls))
+    if turn.tentative and reply.text:
         turn.tentative.kind = StepKind.MESSAGE
-        speak(draft, turn.tentative, message.text)
+        speak(draft, turn.tentative, reply.text)
     return []
 
 
+def add_missing_turn(
+    draft: Draft, node: Node, thread: Thread, reply: Message, ran: CallPool
+) -> Calls:
+    """The model's span never came, though spans for its calls may have."""
+    return _add_calls(draft, node, thread, Turn(None, node), reply, ran)
+
+
 def _add_calls(
-    draft: Draft, node: Node, turn: Turn, thread: Thread, message: Message, ran: CallPool
+    draft: Draft, node: Node, thread: Thread, turn: Turn, reply: Message, ran: CallPool
 ) -> Calls:
     calls: Calls = []
-    missing, steps = [], []
-    for call in message.calls:
+    unseen, new_steps = [], []
+    for call in reply.calls:
         step = (ran.by_id(call.id, call.name) if call.id else None) or ran.by_name(call.name)
         if step is None:
-            step = _new_step(draft, turn, thread)
-            missing.append(call)
-            steps.append(step)
-        else:
-            step.arguments = call.arguments if step.arguments is None else step.arguments
+            unseen.append(call)
+            new_steps.append(step := _new_step(draft, turn, thread))
+        elif step.arguments is None:
+            step.arguments = call.arguments
         step.anchors += (echo_of(draft, node, call),)
         calls.append((call.id, step))
-    if steps:
-        ask(draft, turn, missing, steps)
-    calls[0][1].reasoning = calls[0][1].reasoning or message.reasoning or message.text
+        if call.id:
+            draft.asked.add((call.id, call.name))
+    if unseen:
+        ask(draft, turn, unseen, new_steps)
+    first = calls[0][1]
+    first.reasoning = first.reasoning or reply.reasoning or reply.text
     return calls
 
 

@@ -4,7 +4,7 @@ import re
 
 from ingest.dialects.messages import Result
 from ingest.steps.draft import Draft
-from ingest.steps.pool import CallPool
+from ingest.steps.pool import CallPool, Calls
 from ingest.transcript import CallError, Step
 
 # What frameworks tell the model in place of a result, when they will not run its call.
@@ -15,7 +15,7 @@ _REFUSAL = re.compile(
 )
 
 
-def take_results(draft: Draft, results: list[Result], calls: list[tuple[str | None, Step]]) -> None:
+def take_results(draft: Draft, results: list[Result], calls: Calls) -> None:
     """Matches results to the calls of the turn before them, or to an older call by its id."""
     if not results:
         return

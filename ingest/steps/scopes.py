@@ -32,6 +32,9 @@ class Scopes:
     around: dict[Node, Scope]
     opened_by: dict[Node, Scope]
 
+    def depth_of(self, node: Node) -> int:
+        return (self.opened_by.get(node) or self.around[node]).depth
+
 
 def assign_scopes(nodes: list[Node]) -> Scopes:
     _summarise_descendants(nodes)

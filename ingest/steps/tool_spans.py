@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from ingest.dialects.reading import Reading
 from ingest.steps.decisions import asks_for_tools
 from ingest.steps.draft import Draft, Thread, Turn, take_times
-from ingest.steps.handoffs import looks_like_transfer
+from ingest.steps.handoffs import plain_name
 from ingest.steps.tree import Node
 from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
@@ -49,15 +50,19 @@ def _asked_for(draft: Draft, node: Node, thread: Thread) -> Step | None:
             return step
         if step := draft.paused.pop(reading.call_id, None):  # approved, and now carried out
             return step
-    turn = thread.turn or draft.turn
+    return _by_name(thread.turn, reading) or _by_name(draft.turn, reading)
+
+
+def _by_name(turn: Turn | None, reading: Reading) -> Step | None:
     if turn is None or turn.unmatched is None:
         return None
-    tool = reading.tool
-    if tool is None:
-        waiting = [step for _, step in turn.calls if turn.unmatched.is_open(step)]
-        transfers = [step for step in waiting if looks_like_transfer(step.tool)]
-        tool = (transfers or waiting)[0].tool if waiting else None
-    return turn.unmatched.by_name(tool, reading.arguments)
+    if reading.tool is not None:
+        return turn.unmatched.by_name(reading.tool, reading.arguments)
+    if reading.target_agent is not None:  # a handoff's span names the agent, not the tool
+        for tool in (f"transfer_to_{plain_name(reading.target_agent)}", "handoff"):
+            if step := turn.unmatched.by_name(tool):
+                return step
+    return turn.unmatched.by_order()
 
 
 def _take_arguments(step: Step, node: Node) -> None:
@@ -72,7 +77,9 @@ def _take_arguments(step: Step, node: Node) -> None:
 
 def unasked_step(draft: Draft, node: Node, thread: Thread, tool: str | None) -> Step:
     """A step for work that no captured reply asked for. The last model call may have."""
-    turn = thread.turn or (draft.turn if thread.depth == 0 else None)
+    turn = thread.turn
+    if turn is None and thread.depth == 0 and draft.turn and asks_for_tools(draft.turn.node):
+        turn = draft.turn  # it asked from another trace, or from under a span that never came
     if turn and turn.tentative and _may_have_asked(turn, tool):
         step, turn.tentative = turn.tentative, None
         step.kind, step.reasoning, step.text = StepKind.TOOL, step.text or step.reasoning, None
@@ -82,16 +89,16 @@ def unasked_step(draft: Draft, node: Node, thread: Thread, tool: str | None) -> 
         step.anchors += decided
     else:
         step = draft.add(StepKind.TOOL, node, thread)
-        if turn and not turn.captured and turn.tentative is None:
+        if turn and turn.calls and turn.unmatched is None:  # beside another that it led to
             step.turn, step.model = turn.number, turn.node.reading.model
         step.agent = step.agent or draft.in_charge
     call_id = node.reading.call_id
     if turn and step.turn is not None:
         turn.calls.append((call_id, step))
+        if call_id and turn.captured:
+            draft.asked.add((call_id, tool))
     else:
         draft.unasked.append((call_id, step))
-    if call_id:
-        draft.calls_seen[call_id, tool] = step
     draft.awaiting_reply.clear()
     return step
 

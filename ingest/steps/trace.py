@@ -6,6 +6,11 @@ from ingest.dialects.reading import Role
 from ingest.spans import Span
 from ingest.steps.cuts import mark_cut_content
 from ingest.steps.labels import by_authority, read_conversation, read_labels
+from ingest.steps.repairs import (
+    inherit_http_statuses,
+    put_calls_before_their_spans,
+    release_late_children,
+)
 from ingest.steps.scopes import Scopes, assign_scopes
 from ingest.steps.tree import Node, arrange, roots_and_earliest, unique
 from ingest.steps.twins import fold_nested_twins
@@ -34,17 +39,20 @@ def read_trace(
     """Reads the spans of one trace, given in any order and any number of times."""
     spans = unique(spans)
     nodes = arrange(roots_and_earliest(spans, max_spans)) if spans else []
+    release_late_children(nodes)
+    inherit_http_statuses(nodes)
     fold_nested_twins(nodes)
     mark_cut_content(nodes)
+    scopes = assign_scopes(nodes)
     ranked = by_authority(nodes)
     root = ranked[0] if ranked and ranked[0].span.parent_id is None else None
     return ReadTrace(
         head=_head(nodes, ranked, root, settings),
         trace_id=spans[0].trace_id if spans else "",
-        nodes=nodes,
+        nodes=put_calls_before_their_spans(nodes),
         ranked=ranked,
         root=root,
-        scopes=assign_scopes(nodes),
+        scopes=scopes,
         spans_left_out=len(spans) - len(nodes),
     )
 

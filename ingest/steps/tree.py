@@ -7,14 +7,17 @@ from ingest.attributes import POSITION
 from ingest.dialects.reading import Reading, Role
 from ingest.dialects.table import read_span
 from ingest.dialects.values import as_number
-from ingest.spans import Span
+from ingest.spans import Attributes, Span
 from ingest.steps.times import believable, timing
+
+TAG_LENGTH = 8  # of the part of an anchor that stands for the trace
 
 
 @dataclass(slots=True, eq=False)
 class Node:
     span: Span
     reading: Reading
+    attributes: Attributes
     stem: str  # of its anchors
     started_ns: int | None
     duration_ms: float | None
@@ -24,7 +27,7 @@ class Node:
     level: int = 0
     place: float = 0  # what it is sorted by
     below: int = 0  # the roles of its descendants, and the bits of `scopes`
-    twins: tuple["Node", ...] = ()  # other spans for the same call
+    twins: list["Node"] | None = None  # other spans for the same call
     folded: bool = False
     cut: bool = False  # the sender's length limit ended its content
 
@@ -63,7 +66,14 @@ def arrange(spans: list[Span]) -> list[Node]:
 
 def _node(span: Span, tag: str) -> Node:
     reading = read_span(span)
-    return Node(span, reading, tag + span.span_id, *timing(span), reading.role)
+    return Node(
+        span,
+        reading,
+        reading.attributes or span.attributes,
+        tag + span.span_id,
+        *timing(span),
+        reading.role,
+    )
 
 
 def _position(span: Span) -> float | None:

@@ -47,8 +47,10 @@ def _same_tool_call(outer: Reading, inner: Reading, inner_count: int) -> bool:
         return outer.call_id == inner.call_id
     if not (outer.tool and inner.tool):
         return inner_count == 1
-    if outer.tool == inner.tool:
-        return True
+    if outer.tool == inner.tool:  # unless it calls itself
+        one, other = outer.arguments, inner.arguments
+        same_keys = isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys()
+        return inner.is_transport or not same_keys or one == other
     return inner_count == 1 and inner.is_transport and inner.tool in outer.tool  # server_search
 
 
@@ -64,7 +66,9 @@ def _fold(inner: Node, outer: Node) -> None:
     kept.usage = kept.usage or extra.usage
     kept.definitions = kept.definitions or extra.definitions
     kept.error = kept.error or (None if kept.paused else extra.error)
-    outer.twins += (inner, *inner.twins)
+    twins = sorted((outer.twins or [], inner.twins or []), key=len)
+    twins[1] += (*twins[0], inner)  # the longer list grows, or deep nesting would be quadratic
+    outer.twins, inner.twins = twins[1], None
     inner.role, inner.folded = Role.OTHER, True
 
 
@@ -83,11 +87,13 @@ def stray_twins(models: Iterable[Node]) -> dict[Node, Node]:
 
 
 def _same_model_call(outer: Node, inner: Node) -> bool:
-    if inner.span.start_ns >= outer.span.end_ns or inner.span.scope == outer.span.scope:
+    if inner.span.start_ns >= outer.span.end_ns:
         return False
     one, other = outer.reading, inner.reading
     if one.response_id and other.response_id:
         return one.response_id == other.response_id
+    if inner.span.scope == outer.span.scope:  # one instrumentation, so two calls at once
+        return False
     if inner.span.end_ns > outer.span.end_ns + _CLOCK_SLACK_NS:
         return False
     if one.usage and other.usage and one.usage.input is not None:

@@ -8,7 +8,8 @@ from ingest.dialects.messages.shapes import Call, Result, Speaker
 from ingest.dialects.values import as_arguments, as_list, as_map, as_text, is_true
 
 _PYTHON_CALL = frozenset(("args", "kwargs", "sanitize_inputs_outputs"))
-_WRAPPER_WORDS = ('"tool_call_id"', '"raw_output"', '"kwargs"')
+_WRAPPER_WORDS = ('"tool_call_id"', '"raw_output"', '"kwargs"', '"response"')
+_FUNCTION_RESPONSE = frozenset(("id", "name", "response", "will_continue", "scheduling", "parts"))
 
 
 def open_arguments(sent: Any) -> Call:
@@ -33,6 +34,8 @@ def open_result(sent: Any) -> Result:
     value = as_map(sent) if may_be_wrapped else {}
     if "raw_output" in value and "tool_name" in value:  # LlamaIndex
         return Result(None, None, as_text(value["raw_output"]), is_true(value.get("is_error")))
+    if {"name", "response"} <= value.keys() <= _FUNCTION_RESPONSE:  # Gemini
+        return Result(call_id(value.get("id")), None, as_text(value["response"]))
     if value.keys() == {"output", "kwargs"}:  # LangChain's callback
         sent = value["output"]
         value = sent if isinstance(sent, dict) else {}

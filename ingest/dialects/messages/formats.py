@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ingest.dialects.messages.parts import add_call, add_content, add_result, is_part
+from ingest.dialects.messages.parts import add_call, add_content, add_result, is_part, is_result
 from ingest.dialects.messages.shapes import Message, Speaker
 from ingest.dialects.values import as_list, as_map, as_name, as_text, first
 
@@ -129,7 +129,7 @@ def _read_fields(fields: dict[str, Any], speaker: Speaker) -> Message:
     message.name = as_name(fields.get("name"))
     content = first(fields, ("parts", "content", "blocks"))
     if speaker is Speaker.TOOL and not _holds_results(content):
-        add_result(message, {**fields, "content": "" if content is None else content})
+        add_result(message, {**fields, "content": content})
         return message
     add_content(message, content)
     if speaker is Speaker.ASSISTANT:
@@ -140,14 +140,7 @@ def _read_fields(fields: dict[str, Any], speaker: Speaker) -> Message:
 
 
 def _holds_results(content: Any) -> bool:
-    if not (isinstance(content, list) and content and is_part(part := content[0])):
-        return False
-    return part.get("type", "text" if "text" in part else "") not in (
-        "text",
-        "input_text",
-        "image",
-        "image_url",
-    )
+    return isinstance(content, list) and any(map(is_result, content))
 
 
 def _add_fields_beside_content(message: Message, fields: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ _CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "tool_use_id"
 _TOOL_NAMES = ("name", "toolName", "tool_name", "tool.name")
 _ARGUMENTS = ("arguments", "input", "args", "tool.args", "server_tool_call", "action")
 _RESULTS = ("response", "result", "output", "content", "server_tool_call_response")
+_RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 _MEDIA_TYPES = ("mime_type", "media_type", "mimeType", "mediaType")
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _IMAGE_TYPES = ("image", "image_url", "input_image", "blob", "uri", "binary", "file")
@@ -33,6 +34,14 @@ def is_part(value: Any) -> bool:
     if isinstance(kind := value.get("type"), str):
         return _reader_for(kind) is not None
     return value.keys() == {"text"} or not _BY_KEY.keys().isdisjoint(value)
+
+
+def is_result(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    if isinstance(kind := value.get("type"), str):
+        return _reader_for(kind) is add_result
+    return any(value.get(key) for key in _RESULT_KEYS)
 
 
 def _add_part(message: Message, part: Any) -> None:
@@ -66,7 +75,10 @@ def _add_text(message: Message, part: Part) -> None:
 
 def _add_reasoning(message: Message, part: Part) -> None:
     said = first(as_map(part.get("reasoningText")) or part, ("content", "thinking", "text"))
-    message.reasoning = joined(message.reasoning, plain_text(said or part.get("summary") or None))
+    said = said or part.get("summary")
+    for piece in said if isinstance(said, list) else [said]:
+        text = piece.get("text") if isinstance(piece, dict) else piece
+        message.reasoning = joined(message.reasoning, as_text(text))
 
 
 def add_call(message: Message, part: Part, refusal: str | None = None) -> None:
@@ -174,7 +186,7 @@ _BY_TYPE: dict[str, Callable[[Message, Part], None]] = {
 # Gemini and Bedrock give a part no type: its one key says what it is.
 _BY_KEY: dict[str, Callable[[Message, Part], None]] = {
     **dict.fromkeys(("function_call", "functionCall", "toolUse"), add_call),
-    **dict.fromkeys(("function_response", "functionResponse", "toolResult"), add_result),
+    **dict.fromkeys(_RESULT_KEYS, add_result),
     **dict.fromkeys(("inline_data", "inlineData"), _add_image),
     "reasoningContent": _add_reasoning,
 }

@@ -53,8 +53,11 @@ class Reply:
             return pieces[0]
         if all(piece.finish and (piece.text or piece.calls) for piece in pieces):
             return pieces[0]
+        return self.pieces_joined()
+
+    def pieces_joined(self) -> Message:
         whole = Message(Speaker.ASSISTANT)
-        for piece in pieces:
+        for piece in self.messages:
             whole.results += piece.results
             if piece.speaker is Speaker.ASSISTANT:
                 whole.text = joined(whole.text, piece.text)
