@@ -10,8 +10,11 @@ from django.db.models import QuerySet
 from django.utils.safestring import SafeString
 from rapidfuzz.distance import Indel, Levenshtein
 
+from ingest import transcript
+from metrics_app.verdicts.roles import identify
 from review_app.runs.differences import marked
 from traces_app.models import Run, Step
+from traces_app.project_settings import ProjectSettings
 from traces_app.vocabulary import Outcome, StepKind
 
 _CALLS = (StepKind.TOOL, StepKind.HANDOFF)
@@ -25,7 +28,7 @@ Pair = tuple[int | None, int | None]
 class Row:
     left: Step | None
     right: Step | None
-    relation: Relation  # talk is never worded alike twice, so it is shown but not compared
+    relation: Relation  # talk and thought are never worded alike, so are not compared
 
     @property
     def differs(self) -> bool:
@@ -42,7 +45,7 @@ class Row:
 
 def align(left: Sequence[Step], right: Sequence[Step]) -> list[Row]:
     """Every step of both runs, in order. Talk stands beside the talk before the same call."""
-    if not any(step.kind in _CALLS for step in (*left, *right)):
+    if not any(map(_is_call, (*left, *right))):
         return [_row_of_talk(*pair) for pair in zip_longest(left, right)]
     (calls, talk), (other_calls, other_talk) = _split(left), _split(right)
     rows = []
@@ -70,8 +73,9 @@ def nearest_success(run: Run) -> Run | None:
         return None
     keys = defaultdict(list)
     calls = Step.objects.filter(run__in=[run, *successes], kind__in=_CALLS)
-    for run_pk, key in calls.values_list("run", "call_key"):
-        keys[run_pk].append(str(key))
+    for run_pk, tool, key in calls.values_list("run", "tool", "call_key"):
+        if not only_thinks(tool or ""):
+            keys[run_pk].append(str(key))
 
     def distance(other: Run) -> tuple[int, bool]:
         return Levenshtein.distance(keys[run.pk], keys[other.pk]), other.variant != run.variant
@@ -79,12 +83,21 @@ def nearest_success(run: Run) -> Run | None:
     return min(successes, key=distance)
 
 
+def _is_call(step: Step) -> bool:
+    return step.kind in _CALLS and not only_thinks(step.tool or "")
+
+
+def only_thinks(tool: str) -> bool:
+    call = transcript.Step(1, StepKind.TOOL, "", "", (), tool=tool)
+    return identify(call, {}, ProjectSettings()).thinks
+
+
 def _split(steps: Sequence[Step]) -> tuple[list[Step], dict[int | None, list[Step]]]:
     """The calls, and the talk by the place of the call that follows it."""
     calls: list[Step] = []
     talk: dict[int | None, list[Step]] = defaultdict(list)
     for step in steps:
-        (calls if step.kind in _CALLS else talk[len(calls)]).append(step)
+        (calls if _is_call(step) else talk[len(calls)]).append(step)
     return calls, talk
 
 

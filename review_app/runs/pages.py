@@ -26,7 +26,7 @@ from traces_app.across_runs import with_trial_numbers
 from traces_app.entries import runs_named
 from traces_app.filters import BadFilterError
 from traces_app.models import Project, Run
-from traces_app.text import storable
+from traces_app.text import json_text, storable
 
 _ROWS = 200  # on one page of a comparison or a waterfall
 _TRIALS_OFFERED = 12
@@ -61,7 +61,6 @@ def transcript(request: Any, place: Place, run: Run) -> Context:
     asked = number_in(request.GET, "at")
     start = min(asked or reading.likeliest_origin or 1, run.step_count)
     own = reading.reviews.own
-    flagged = run.findings.filter(overruled=False, step__isnull=False).values_list("step")
     return reading.context(start) | {
         "reviews": reading.reviews,
         "suggestions": reading.suggestions,
@@ -70,15 +69,7 @@ def transcript(request: Any, place: Place, run: Run) -> Context:
         "cause_groups": cause_groups(reading.causes, own.cause_id if own else None),
         "cause_form": CauseForm(),
         "is_grading": place.mode == Mode.GRADE,
-        "script_data": {
-            "start": start,
-            "opens": asked is not None,
-            "stepCount": run.step_count,
-            "flagged": sorted({n for (n,) in flagged} | {s.step for s in reading.suggestions}),
-            "draftKey": f"{request.user.pk}.{run.project.pk}.{run.trace_id}",
-            "version": own.pk if own else None,
-            "saved": reading.reviews.saved_state(),
-        },
+        "script_data": json_text(_script_data(request, reading, start) | {"opens": bool(asked)}),
     }
 
 
@@ -108,6 +99,20 @@ def waterfall(request: Any, place: Place, run: Run) -> Context:
     step_of = {span_id: step.number for step in steps for span_id in step.span_ids}
     step_of |= {step.span_id: step.number for step in reversed(examined.transcript.steps)}
     return {"page": page, "rows": [(bar, step_of.get(bar.span.span_id)) for bar in page]}
+
+
+def _script_data(request: Any, reading: Reading, start: int) -> Context:
+    run, own = reading.run, reading.reviews.own
+    findings = run.findings.filter(overruled=False, step__isnull=False)
+    suggested = [suggestion.step for suggestion in reading.suggestions]
+    return {
+        "start": start,
+        "stepCount": run.step_count,
+        "flagged": sorted({*findings.values_list("step", flat=True), *suggested}),
+        "draftKey": f"{request.user.pk}.{run.project.pk}.{run.trace_id}",
+        "version": own.pk if own else None,
+        "saved": reading.reviews.saved_state(),
+    }
 
 
 def _frame(request: Any, place: Place, run: Run) -> Context:

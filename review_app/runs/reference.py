@@ -1,16 +1,18 @@
 """A run's expected actions beside the ones that it took."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from django.utils.safestring import SafeString
 
+from metrics_app.verdicts.roles import role_by_name
 from review_app.runs.differences import marked
-from traces_app.models import Run, Step
+from traces_app.models import Run
 from traces_app.text import shorten
-from traces_app.vocabulary import Choice
+from traces_app.vocabulary import Choice, ToolRole
 
-MOST_ROWS = 100
+_MOST_ROWS = 100
 _VALUE_LENGTH = 600
 
 
@@ -23,42 +25,45 @@ class Difference:
 
 @dataclass(frozen=True)
 class Action:
+    state: Literal["matched", "differs", "extra", "missed"]
     name: str
-    step: int | None  # None: missed
+    step: int | None
     arguments: str | None
     differences: list[Difference] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Reference:
-    matched: list[Action]
-    differing: list[Action]
-    missed: list[Action]
-    extra: list[Step]
+    actions: list[Action]  # those that matter most come first
+    counts: dict[str, int]  # by state
 
     @property
     def is_met(self) -> bool:
-        return not (self.differing or self.missed or self.extra)
+        return self.counts.keys() <= {"matched"}
 
 
 def reference_of(run: Run) -> Reference | None:
     if run.detail.reference is None:
         return None
     actions = [_action(match) for match in run.detail.reference]
-    taken = [action for action in actions if action.step]
-    wrong = run.steps.filter(choice=Choice.WRONG).exclude(number__in=[each.step for each in taken])
-    return Reference(
-        matched=[action for action in taken if not action.differences],
-        differing=[action for action in taken if action.differences],
-        missed=[action for action in actions if not action.step],
-        extra=list(wrong[:MOST_ROWS]),
-    )
+    paired = {action.step for action in actions}
+    wrong = run.steps.filter(choice=Choice.WRONG).values_list("tool", "number", "arguments")
+    actions += [Action("extra", *call) for call in wrong if call[1] not in paired]
+    actions.sort(key=_importance)
+    return Reference(actions[:_MOST_ROWS], dict(Counter(action.state for action in actions)))
+
+
+def _importance(action: Action) -> tuple[bool, bool, float]:
+    only_reads = role_by_name(action.name or "") == ToolRole.READ
+    return action.state == "matched", only_reads, action.step or float("inf")
 
 
 def _action(match: dict[str, Any]) -> Action:
+    name, step = match["name"], match["step"]
     arguments = match["arguments"] and shorten(match["arguments"], _VALUE_LENGTH)
-    differences = [_difference(**each) for each in match["differences"]]
-    return Action(match["name"], match["step"], arguments, differences)
+    if differences := [_difference(**each) for each in match["differences"]]:
+        return Action("differs", name, step, arguments, differences)
+    return Action("matched" if step else "missed", name, step, arguments)
 
 
 def _difference(path: str, expected: str | None, actual: str | None) -> Difference:

@@ -1,4 +1,5 @@
 // The keys. Those that stand for a button or a link are in its `data-key`; the rest are here.
+import { bringIntoView } from "./transcript.js";
 
 const focus = (id) => document.getElementById(id)?.focus();
 
@@ -68,6 +69,12 @@ function outsideFields({ key, target }, { transcript, review }) {
   if (!control) return null;
   return () => {
     control.click();
-    if (control.matches("summary")) control.scrollIntoView({ block: "start" });
+    if (control.matches(".briefing > summary")) showBriefing(control.parentElement, transcript);
   };
+}
+
+/** Goes up to the instructions, and on closing them, back to the cursor. */
+function showBriefing(briefing, transcript) {
+  if (briefing.open) bringIntoView(briefing, "start");
+  else if (transcript.cursor) bringIntoView(transcript.cursor, "center");
 }

@@ -1,14 +1,14 @@
 // The run page. In a queue, each next run is swapped into the same document and started afresh.
 import { listenForKeys } from "./keys.js";
 import { Review } from "./review.js";
-import { Transcript } from "./transcript.js";
+import { Transcript, bringIntoView } from "./transcript.js";
 
 const page = { transcript: null, review: null, turning: false };
 let resumeAt = null; // the cursor's step, while the same run is drawn again
 
 function start() {
-  const source = document.getElementById("run-data");
-  const data = source && JSON.parse(source.textContent);
+  const source = document.getElementById("steps");
+  const data = source && JSON.parse(source.dataset.run);
   const form = document.getElementById("review");
   page.transcript = data && new Transcript(document.getElementById("workbench"), data);
   page.review = form && new Review(form, page.transcript, data);
@@ -18,7 +18,7 @@ function start() {
   resumeAt = null;
 
   const difference = document.getElementById("first-difference");
-  difference?.scrollIntoView({ block: "center" });
+  if (difference) bringIntoView(difference, "center");
   difference?.focus({ preventScroll: true });
 }
 

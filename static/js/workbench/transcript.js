@@ -7,6 +7,11 @@ export class Transcript {
     Object.assign(this, { root, stepCount, flagged, cursor: null });
     this.list = root.querySelector("#steps");
     root.addEventListener("click", (event) => this.clicked(event));
+    root.addEventListener("htmx:afterSwap", ({ target }) => {
+      if (target.matches(".step-body") && this.cursor?.contains(target)) {
+        bringIntoView(this.cursor, "nearest");
+      }
+    });
   }
 
   /** The step under the cursor. On a folded loop, that is the first step inside. */
@@ -53,6 +58,7 @@ export class Transcript {
   toggle() {
     const details = this.cursor?.querySelector("details") ?? this.cursor?.parentElement;
     if (details) details.open = !details.open;
+    if (details) bringIntoView(this.cursor, "nearest");
   }
 
   nextHit() {
@@ -70,9 +76,7 @@ export class Transcript {
     this.cursor = stop;
     stop.setAttribute("aria-current", "step");
     if (focus) stop.focus({ preventScroll: true });
-    if (block && !isWellInView(stop)) {
-      stop.scrollIntoView({ block: stop.offsetHeight > innerHeight / 2 ? "start" : block });
-    }
+    if (block) bringIntoView(stop, block);
     this.root.dispatchEvent(new Event("cursormove"));
   }
 
@@ -96,7 +100,12 @@ export class Transcript {
   }
 }
 
-function isWellInView(element) {
-  const { top, bottom } = element.getBoundingClientRect();
-  return top > 110 && bottom < innerHeight - 60;
+/** Scrolls only if it must, and keeps clear of what is pinned to the top of the window. */
+export function bringIntoView(element, block) {
+  const pinned = document.getElementById("pinned");
+  const covered = (parseFloat(getComputedStyle(pinned).top) || 0) + pinned.offsetHeight + 32;
+  document.documentElement.style.scrollPaddingTop = `${covered}px`;
+  const { top, bottom, height } = element.getBoundingClientRect();
+  if (top >= covered && bottom <= innerHeight - 72) return;
+  element.scrollIntoView({ block: height > innerHeight - covered - 72 ? "start" : block });
 }

@@ -1,0 +1,216 @@
+"""Reviewing in Chromium, under the product's content security policy."""
+
+import json
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from review_app.runs import lines
+from tests.cast import Script, record
+from tests.people import member
+from traces_app.causes import add_cause
+from traces_app.models import Review
+from traces_app.reviews import save_review
+
+MARKUP = "<img src=x onerror=alert(1) class=injected><script>alert(1)</script>"
+PIXEL = (
+    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+@pytest.fixture
+def visit(page, live_server, project):
+    """Opens a page of the project as ann. A script error or a blocked request fails the test."""
+    session = member(project, "reviewer", "ann").cookies
+    cookies = [{"name": name, "value": session[name].value} for name in session]
+    page.context.add_cookies([cookie | {"url": live_server.url} for cookie in cookies])
+    problems = []
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
+    expect.set_options(timeout=20_000)
+    yield lambda path: page.goto(f"{live_server.url}/p/support/{path}")
+    page.close()
+    assert problems == []
+
+
+def failure(number=0):
+    """Its suggestion is step 3, a failed refund."""
+    script = Script(f"Refund order {number}.", type="refund", id=str(number), outcome="failure")
+    script.call("get_order", {"id": number}).call("refund", {"id": number}, error="Card expired")
+    return script.say("Your refund is on its way.")
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def cursor(page):
+    return page.locator(".step[aria-current]")
+
+
+def done(page):
+    return page.locator(".queue-progress b")
+
+
+def test_twenty_runs_with_no_mouse_and_two_keys_each(project, page, visit):
+    record(project, *map(failure, range(20)))
+    visit("review")
+    for count in range(1, 21):
+        press(page, "a Enter")
+        expect(done(page)).to_have_text(str(count))
+    expect(page.locator("h1")).to_have_text("This queue is done")
+    assert list(project.runs.values_list("origin_step", flat=True)) == [3] * 20
+    assert list(Review.objects.values_list("suggestion_taken", flat=True)) == [1] * 20
+
+
+def test_every_key_of_a_review_and_a_draft_that_survives(project, page, visit):
+    record(project, failure(1), failure(2))
+    visit("review")
+    first = page.url
+    press(page, "Space d k x k 3 1 f n")
+    expect(page.locator("#step-3 .step-body")).to_contain_text("Card expired")
+    page.keyboard.type("just a note")
+    page.reload()
+    expect(page.locator("#note")).to_have_value("just a note")
+    press(page, "?")
+    expect(page.locator("#keys")).to_be_visible()
+    press(page, "Escape Enter")
+    expect(done(page)).to_have_text("1")
+    review = Review.objects.get()
+    run = review.trace.run
+    assert (run.origin_step, run.cause.key, review.outcome) == (1, "flawed_plan", "failure")
+    assert review.contributing_anchors == run.steps.get(number=2).anchors[:1]
+    assert (review.note, bool(review.overruled)) == ("just a note", True)
+
+    expect(page.locator("#note")).to_have_value("")
+    press(page, "u")
+    expect(page).to_have_url(first)
+    expect(page.locator("#note")).to_have_value("just a note")
+    press(page, "s")
+    expect(page.locator(".queue-progress")).to_contain_text("0 of 2 done, 1 skipped")
+
+
+def test_keys_pressed_while_a_save_is_under_way_do_nothing(project, page, visit):
+    record(project, failure(1), failure(2))
+    visit("review")
+    held = []
+    page.route("**/save?*", lambda route: held.append(route))
+    press(page, "a Enter")
+    press(page, "k o Enter s")
+    expect(cursor(page)).to_have_id("step-3")
+    assert len(held) == 1
+    held[0].continue_()
+    expect(page.locator(".queue-progress")).to_have_text("1 of 2 done")
+    expect(page.locator("#origin-step")).to_have_value("")
+    assert [review.trace.run.origin_step for review in Review.objects.all()] == [3]
+
+
+def test_by_mouse_from_a_filtered_list_with_a_new_cause(project, page, visit):
+    record(project, failure(1), Script(outcome="success").call("get_order"), failure(2))
+    visit("runs")
+    page.get_by_role("button", name="Filter").click()
+    page.get_by_label("Outcome").select_option("failure")
+    expect(page.locator(".run-link")).to_have_count(2)
+    page.locator(".run-link").first.click()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".run-request")).to_have_text("Refund order 1.")
+    page.get_by_role("button", name="Save review").click()
+    expect(page.locator("#toast")).to_contain_text("Mark a step")
+    page.get_by_label("Mark step 2 as the origin").click()
+    page.get_by_role("button", name="Add", exact=True).click()
+    page.get_by_label("Name").fill("Stale cache")
+    page.get_by_role("button", name="Add and pick it").click()
+    expect(page.get_by_label("Stale cache")).to_be_checked()
+    page.get_by_role("button", name="Save review").click()
+    expect(page.locator(".saved-review")).to_contain_text("Step 2 Stale cache")
+    page.locator(".run-title a").click()
+    expect(page.locator(".run-link")).to_have_count(2)
+
+
+def test_one_key_grades_a_run(project, page, visit):
+    record(project, Script().call("get_order").say("Done"), Script().call("refund").say("Done"))
+    visit("runs")
+    page.get_by_role("button", name="Grade a sample").click()
+    page.wait_for_load_state()
+    for count, key in enumerate("pf", start=1):
+        press(page, key)
+        expect(done(page)).to_have_text(str(count))
+    expect(page.locator(".estimate .stat-value")).to_have_text("50%")
+
+
+def test_any_step_of_a_long_run_can_be_reached_and_marked(project, page, visit, monkeypatch):
+    monkeypatch.setattr(lines, "STRETCH", 40)
+    script = Script(outcome="failure")
+    for number in range(2, 200):
+        script.call("read_page", {"page": number}, f"text of page {number}.")
+    run = record(project, script.say("Done"))
+    visit(f"runs/{run.trace_id}?at=81")
+    expect(page.get_by_role("link", name="Transcript 200")).to_be_visible()
+    for keys, step in [("k", 80), ("j", 81), ("G", 200), ("g", 1)]:
+        press(page, keys)
+        expect(cursor(page)).to_have_id(f"step-{step}")
+    press(page, "/")
+    page.keyboard.type("OF PAGE 133.")
+    expect(page.locator(".hit")).to_have_count(1)
+    press(page, "Enter")
+    expect(cursor(page)).to_have_id("step-133")
+    press(page, "Escape x")
+    page.get_by_label("Origin step").fill("177")
+    expect(page.locator(".is-origin")).to_have_id("step-177")
+    press(page, "Enter")
+    expect(page.locator(".saved-review")).to_contain_text("Step 177 No cause yet with step 133")
+
+
+def test_images_show_and_json_is_copied_digit_for_digit(project, page, visit):
+    script = Script().call("screenshot", {"id": 9007199254740993}, {"image": PIXEL}).say("Done")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    visit(f"runs/{record(project, script).trace_id}?at=2")
+    expect(page.locator("#step-2 img").first).to_have_js_property("naturalWidth", 1)
+    page.get_by_role("button", name="Copy as JSON").click()
+    expect(page.locator("[data-copied]")).to_be_visible()
+    copied = json.loads(page.evaluate("navigator.clipboard.readText()"))
+    assert copied["steps"][1]["arguments"] == {"id": 9007199254740993}
+
+
+def marked_up(outcome):
+    expected = [{"name": MARKUP, "arguments": {MARKUP: MARKUP + "!"}}, "missed"]
+    script = Script(
+        MARKUP, type=MARKUP, id="1", variant=MARKUP, outcome=outcome, expected_actions=expected
+    )
+    script.call(MARKUP, {MARKUP: MARKUP + outcome}, {MARKUP: MARKUP}).call("pay", error=MARKUP)
+    for _ in range(4):
+        script.call("get_order", {"id": 7}, MARKUP)
+    return script.say(MARKUP)
+
+
+def test_markup_is_text_and_axe_finds_nothing_serious(project, page, visit):
+    run = record(project, marked_up("failure"), marked_up("success"), marked_up("failure"))
+    cause, origin = add_cause(project, MARKUP, "planning"), run.steps.get(number=2).anchors[0]
+    for reviewer in (MARKUP, "bob"):
+        save_review(run.first_trace, reviewer, origin_anchor=origin, cause=cause, note=MARKUP)
+    project.views.create(name=MARKUP[:60], query=f'q="{MARKUP}')
+    path = f"runs/{run.trace_id}"
+    pages = ["runs", f"{path}?at=2", f"{path}/compare", f"{path}/waterfall", "review"]
+    for address in [*pages, "runs/trials?task_id=1", "review?mode=grade"]:
+        visit(address)
+        if "at=" in address:
+            page.locator("#step-2 .raw-span summary").first.click()
+            page.locator("#find").fill("onerror")
+            expect(page.locator(".span-body .json, .hit-list")).to_have_count(2)
+        assert page.locator(".injected, main script").count() == 0
+        assert (MARKUP in page.locator("main").inner_text()) == ("grade" not in address)
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            expect(page.locator("html")).to_have_attribute("data-theme", scheme)
+            # Only colours differ in the dark.
+            only = {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
+            found = Axe().run(page, options={"resultTypes": ["violations"]} | only)
+            serious = [
+                (each["id"], each["nodes"][0]["html"])
+                for each in found.response["violations"]
+                if each["impact"] in ("serious", "critical")
+            ]
+            assert serious == [], (address, scheme)

@@ -1,0 +1,154 @@
+"""A review through the form and through the API, and what it does to the run."""
+
+import pytest
+
+from ingest.storage import store_traces
+from metrics_app.analysis import drain
+from tests.cast import Script, record
+from tests.people import key_holder, member
+from traces_app.models import Project, Review
+from traces_app.pending import queue_all
+
+
+def looping():
+    script = Script(outcome="failure").call("get_user", {"id": 1})
+    for _ in range(3):
+        script.call("get_order", {"id": 7}, "pending")
+    return script.say("Done.")
+
+
+@pytest.fixture
+def run(project):
+    return record(project, looping())
+
+
+@pytest.fixture
+def ann(project):
+    return member(project, "reviewer", "ann")
+
+
+def anchor(run, number):
+    return run.steps.get(number=number).anchors[0]
+
+
+def save(client, run, **fields):
+    return client.post(f"/p/support/review/{run.trace_id}/save", fields)
+
+
+def api(run):
+    return f"/api/v1/projects/support/runs/{run.trace_id}/reviews"
+
+
+def listed(client, run, *fields):
+    return [tuple(each[name] for name in fields) for each in client.get(api(run)).json()["results"]]
+
+
+def test_a_full_review_flows_into_the_metrics(project, run, ann):
+    assert (run.has_loop, run.outcome) == (True, "failure")
+    save(
+        ann,
+        run,
+        origin_anchor=anchor(run, 2),
+        cause="wrong_tool",
+        contributing_anchors=[anchor(run, 1)],
+        outcome="success",
+        overruled=[f"loop:{anchor(run, 3)}"],
+        suggestions=[f"loop:{anchor(run, 3)}", f":{anchor(run, 2)}"],
+    )
+    drain(project)
+    run = project.runs.get()
+    assert (run.has_loop, run.outcome, run.outcome_basis) == (False, "success", "reviewer")
+    assert (run.origin_step, run.cause.key) == (2, "wrong_tool")
+    assert (run.choices_right, run.choices_judged) == (3, 4)
+    assert Review.objects.get().suggestion_taken == 2
+    assert listed(ann, run, "contributing_steps", "overruled") == [
+        ([1], [{"kind": "loop", "step": 3}])
+    ]
+
+
+def test_late_spans_and_reanalysis_leave_a_review_on_its_step(project, ann):
+    script = Script(outcome="failure").call("get_user").call("get_order").call("refund").say("Done")
+    store_traces(project, script.request([*script.spans[4:], script.root()]))
+    drain(project)
+    run = project.runs.get()
+    before = run.steps.get(tool="refund")
+    save(ann, run, origin_anchor=before.anchors[0])
+    store_traces(project, script.request(script.spans[:4]))
+    queue_all(project)
+    drain(project)
+    assert before.number < 4
+    assert project.runs.get().origin_step == run.steps.get(tool="refund").number == 4
+
+
+def test_a_review_whose_step_is_gone_is_shown_as_such_and_can_be_edited(run, ann):
+    save(ann, run, origin_anchor=anchor(run, 2))
+    Review.objects.update(origin_anchor="gone")
+    assert "no step of this run now" in ann.get(f"/p/support/runs/{run.trace_id}").text
+    save(ann, run, origin_anchor="gone", note="still true")
+    assert listed(ann, run, "origin_step", "origin_lost", "note") == [(None, True, "still true")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({}, "Mark a step"),
+        ({"cause": "nonsense"}, "not on the project's list"),
+        ({"origin_anchor": "of-another-run"}, "not part of this run"),
+        ({"note": "x" * 10_001}, "at most 10000"),
+        ({"overruled": ["nonsense:"]}, "no kind of finding"),
+        ({"note": "x", "outcome": "maybe"}, "Outcome"),
+        ({"note": "x", "contributing_anchors": ["a"] * 201}, "at most 200"),
+    ],
+)
+def test_the_form_refuses(run, ann, fields, reason):
+    response = save(ann, run, **fields)
+    assert (response.status_code, Review.objects.count()) == (400, 0)
+    assert reason in response.text
+
+
+def test_reviewers_keep_their_own_and_others_are_hidden_until_then(project, run, ann):
+    Project.objects.update(hide_other_reviews=True)
+    bob, page = member(project, "reviewer", "bob"), f"/p/support/runs/{run.trace_id}"
+    save(ann, run, origin_anchor=anchor(run, 2), cause="flawed_plan", note="ann's\0secret")
+    blind = bob.get(page).text
+    assert "1 other review is hidden" in blind
+    assert "secret" not in blind
+    assert "by ann" not in blind + bob.get(f"{page}/steps").text
+    assert '"truncate">Flawed plan' not in bob.get("/p/support/runs").text
+    save(bob, run, origin_anchor=anchor(run, 3), cause="loop")
+    assert "s\ufffdsecret" in bob.get(page).text
+    assert project.runs.get().origin_step == 3
+    hers = Review.objects.get(reviewer="ann")
+    bob.post(f"/p/support/review/{run.trace_id}/final", {"review": hers.pk})
+    assert project.runs.get().origin_step == 2
+    assert listed(bob, run, "reviewer", "is_final") == [("ann", True), ("bob", False)]
+
+
+def test_the_api_takes_and_gives_the_contract(project, run):
+    key = key_holder(project, name="ci")
+    body = {"origin_step": 4, "cause": "misread_result", "note": "a\0\ud83d"}
+    for sent in (body, body, {"note": "odd", "reviewer": "judge-model"}):
+        assert key.post(api(run), sent, content_type="application/json").status_code == 201
+    assert listed(key, run, "origin_step", "cause", "note", "reviewer") == [
+        (4, "misread_result", "a\ufffd\ufffd", "ci (key)"),
+        (None, None, "odd", "judge-model"),
+    ]
+    assert Review.objects.count() == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ({}, "at least one"),
+        ({"outcome": "unknown"}, "at least one"),
+        ({"origin_step": 0}, "numbered 1 to 6"),
+        ({"origin_step": 10**30}, "numbered 1 to 6"),
+        ({"note": "x", "contributing_steps": [7]}, "numbered 1 to 6"),
+        ({"cause": "nonsense"}, "wrong_tool"),
+        ({"note": "x", "reviewer": "ann"}, "only by them"),
+    ],
+)
+def test_the_api_refuses(project, run, ann, body, reason):
+    response = key_holder(project).post(api(run), body, content_type="application/json")
+    assert (response.status_code, Review.objects.count()) == (400, 0)
+    assert reason in response.text
