@@ -47,7 +47,8 @@ def delete_project(project: Project) -> Amount:
     traces = project.traces.all()
     deleted = sum((amount for amount, _ in _in_batches(project, traces)), Amount())
     with transaction.atomic():
-        deleted += _delete(project, traces, traces.values_list("pk", flat=True))  # sent meanwhile
+        sent_meanwhile = list(traces.values_list("pk", flat=True))
+        deleted += _delete(project, traces, sent_meanwhile)
         # From here on, a sender's new trace waits, and then fails for want of its project.
         list(Project.objects.filter(pk=project.pk).select_for_update())
         SpanKey.objects.filter(trace_id__in=traces.values("pk")).delete()
@@ -71,9 +72,9 @@ def _expired(project: Project) -> QuerySet[Trace]:
         return Trace.objects.none()
     age_limit = timedelta(days=min(project.retention_days, MAX_RETENTION_DAYS))
     spared = Q(last_received_at__gte=Now() - age_limit)
-    spared |= Exists(Lease.objects.filter(trace=OuterRef("pk"), until__gt=Now()))
+    spared |= Q(Exists(Lease.objects.filter(trace=OuterRef("pk"), until__gt=Now())))
     if project.retain_reviewed:
-        spared |= Exists(Review.objects.filter(trace=OuterRef("pk"), replaced_at=None))
+        spared |= Q(Exists(Review.objects.filter(trace=OuterRef("pk"), replaced_at=None)))
     spared_turns = Trace.objects.filter(spared, run=OuterRef("run"))
     return project.traces.filter(~spared, ~Exists(spared_turns))
 

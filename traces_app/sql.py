@@ -36,4 +36,5 @@ def columns(model: type[models.Model]) -> str:
 
 
 def instance(model: type[Model], row: Sequence[Any]) -> Model:
-    return model.from_db(DEFAULT_DB_ALIAS, None, row)
+    names = [field.attname for field in model._meta.concrete_fields]
+    return model.from_db(DEFAULT_DB_ALIAS, names, row)

@@ -16,7 +16,8 @@ else:
 __all__ = ["ENCODINGS", "PIECE_BYTES", "inflate", "zstd"]
 
 PIECE_BYTES = 256 * 1024
-_ZSTD_WINDOW = {zstd.DecompressionParameter.window_log_max: 26}  # a frame's header asks for memory
+# A frame's header says how much memory it wants.
+_ZSTD_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 26}
 
 
 def inflate(body: bytes, encoding: str) -> Iterator[bytes]:

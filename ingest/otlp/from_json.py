@@ -45,7 +45,7 @@ def fill_request(request: TracesRequest | LogsRequest, document: Any) -> None:
     if not isinstance(document, dict):
         raise OtlpError(f'OTLP JSON is an object with the key "{key}"')
     # Unknown fields are ignored, so any object at all would pass for an empty request.
-    if document and document.keys().isdisjoint(_setters(type(request))):
+    if document and document.keys().isdisjoint(_setters(request.DESCRIPTOR)):
         raise OtlpError(f'the JSON has no "{key}"')
     _fill(request, document, 0)
 
@@ -54,7 +54,7 @@ def _fill(message: Any, document: Any, depth: int) -> None:
     if not isinstance(document, dict):
         raise OtlpError(f"a {message.DESCRIPTOR.name} must be a JSON object")
     message.SetInParent()
-    setters = _setters(type(message))
+    setters = _setters(message.DESCRIPTOR)
     for key, value in document.items():
         if value is not None and (setter := setters.get(key)):
             try:
@@ -66,10 +66,10 @@ def _fill(message: Any, document: Any, depth: int) -> None:
 
 
 @cache
-def _setters(kind: Any) -> dict[str, Setter]:
+def _setters(descriptor: Any) -> dict[str, Setter]:
     return {
         key: _setter(field)
-        for field in kind.DESCRIPTOR.fields
+        for field in descriptor.fields
         for key in (field.name, field.json_name, *_OTHER_NAMES.get(field.name, ()))
     }
 
@@ -81,9 +81,13 @@ def _setter(field: Any) -> Setter:
         if field.is_repeated:
             return lambda message, values, _: getattr(message, name).extend(map(read, values))
         return lambda message, value, _: setattr(message, name, read(value))
-    fill = {AnyValue.DESCRIPTOR: _fill_value, KeyValue.DESCRIPTOR: _fill_pair}.get(kind, _fill)
-    if kind in (Span.DESCRIPTOR, LogRecord.DESCRIPTOR):
-        fill = _fill_item
+    special: dict[Any, Setter] = {
+        AnyValue.DESCRIPTOR: _fill_value,
+        KeyValue.DESCRIPTOR: _fill_pair,
+        Span.DESCRIPTOR: _fill_item,
+        LogRecord.DESCRIPTOR: _fill_item,
+    }
+    fill = special.get(kind, _fill)
     if field.is_repeated:
         return lambda message, values, depth: _fill_each(
             getattr(message, name), values, depth, fill

@@ -45,8 +45,10 @@ def _from_span(span: trace_pb2.Span, scope: str, mapped: frozenset[str]) -> None
     for index in reversed(range(len(span.events))):
         if _MESSAGE_EVENT.fullmatch(span.events[index].name):
             del span.events[index]
-    for part in (*span.events, *span.links):
-        _keep_structure(part.attributes, mapped)
+    for event in span.events:
+        _keep_structure(event.attributes, mapped)
+    for link in span.links:
+        _keep_structure(link.attributes, mapped)
     if span.status.message or reading.error:
         span.status.message = _kind_of_failure(span.status.message, reading)
     if reading.error:

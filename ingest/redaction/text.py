@@ -88,7 +88,8 @@ class TextRedactor:
         )
 
     def _marked(self, text: str, places: Iterable[tuple[int, int]]) -> str:
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
             if end > done:
                 start = max(start, done)
