@@ -62,6 +62,7 @@ class Installation:
             "MISSTEP_LOG_JSON": "0",
             **settings,
         }
+        self.environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)  # for the test process alone
         self._clients = {}
         self.keys = {}
 

@@ -20,7 +20,6 @@ def run_worker(processes: int | None, *, with_beat: bool) -> None:
     most = processes or min(max(os.cpu_count() or 1, 2), 4)
     # Celery's warning about root concerns pickled messages, and these are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     app.steps["consumer"].add(Heartbeat)
     if with_beat:
         signals.worker_ready.connect(_start_beat_thread)
@@ -31,6 +30,12 @@ def run_worker(processes: int | None, *, with_beat: bool) -> None:
 def run_beat() -> None:
     signals.after_task_publish.connect(_show_life)
     Service(app, scheduler_cls=app.conf.beat_scheduler).start()
+
+
+@signals.worker_ready.connect
+def _hide_notes_for_developers(**_: object) -> None:
+    """Celery turns these on as it starts, and would repeat one at every lost connection."""
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
 
 
 def _start_beat_thread(**_: object) -> None:

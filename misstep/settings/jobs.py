@@ -62,6 +62,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 5,
         "options": {"expires": 5},
     },
+    "apply verdicts whose runs have come": {
+        "task": "review_app.tasks.settle_waiting_entries",
+        "schedule": 15,
+        "options": {"expires": 15},
+    },
     "merge the blobs of finished traces": {
         "task": "ingest.tasks.merge_blobs",
         "schedule": 60,

@@ -8,7 +8,7 @@ from django.db import connection
 from pgmq.base import PGMQConfig
 from psycopg.conninfo import conninfo_to_dict
 
-from misstep.settings.jobs import pgmq_address
+from misstep.settings.jobs import CELERY_BEAT_SCHEDULE, pgmq_address
 
 
 @pytest.mark.django_db
@@ -35,3 +35,10 @@ def test_the_broker_connects_with_the_databases_own_password_and_tls_mode(passwo
         "password": password,
         "sslmode": "verify-full",
     }
+
+
+def test_every_scheduled_task_exists():
+    celery.current_app.loader.import_default_modules()
+    scheduled = {entry["task"] for entry in CELERY_BEAT_SCHEDULE.values()}
+
+    assert scheduled - set(celery.current_app.tasks) == set()
