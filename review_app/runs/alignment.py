@@ -10,11 +10,9 @@ from django.db.models import QuerySet
 from django.utils.safestring import SafeString
 from rapidfuzz.distance import Indel, Levenshtein
 
-from ingest import transcript
-from metrics_app.verdicts.roles import identify
+from metrics_app.verdicts.roles import only_thinks
 from review_app.runs.differences import marked
 from traces_app.models import Run, Step
-from traces_app.project_settings import ProjectSettings
 from traces_app.vocabulary import Outcome, StepKind
 
 _CALLS = (StepKind.TOOL, StepKind.HANDOFF)
@@ -85,11 +83,6 @@ def nearest_success(run: Run) -> Run | None:
 
 def _is_call(step: Step) -> bool:
     return step.kind in _CALLS and not only_thinks(step.tool or "")
-
-
-def only_thinks(tool: str) -> bool:
-    call = transcript.Step(1, StepKind.TOOL, "", "", (), tool=tool)
-    return identify(call, {}, ProjectSettings()).thinks
 
 
 def _split(steps: Sequence[Step]) -> tuple[list[Step], dict[int | None, list[Step]]]:

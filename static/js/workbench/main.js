@@ -34,7 +34,7 @@ for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) 
     if (turnsPage(event)) page.turning = false;
   });
 }
-document.addEventListener("htmx:afterSwap", ({ target }) => {
+document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (target.id !== "content") return;
   if (!resumeAt) scrollTo(0, 0);
   document.getElementById("toast").hidden = true;
@@ -46,7 +46,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 
 function redraw() {
   resumeAt = page.transcript?.number;
-  htmx.ajax("GET", location.href, { target: "#content", select: "#content", swap: "outerHTML" });
+  htmx.ajax("GET", location.href, { target: "#content", select: "#content", swap: "outerHTML settle:0ms" });
 }
 
 document.addEventListener("runchange", ({ target: notice }) => {
@@ -85,4 +85,4 @@ document.addEventListener("click", (event) => {
 }, true);
 
 listenForKeys(page);
-start();
+document.addEventListener("DOMContentLoaded", start); // after htmx, which loads an opened step

@@ -105,8 +105,8 @@ export class Review {
     on("input", "#note", ({ value }) => this.change({ note: value }));
     on("input", "#origin-step", (input) => this.typeOrigin(input));
     on("cursormove", "#workbench", () => this.drawSuggestions());
-    on("htmx:afterSwap", "#steps", () => this.drawSteps());
-    on("htmx:afterSwap", "#causes", ({ dataset }) => {
+    on("htmx:afterSettle", "#steps", () => this.drawSteps());
+    on("htmx:afterSettle", "#causes", ({ dataset }) => {
       const dialog = this.root.querySelector("#new-cause");
       dialog.close();
       dialog.querySelector("form").reset();

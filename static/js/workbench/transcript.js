@@ -30,7 +30,8 @@ export class Transcript {
   async goTo(number, { open = false, focus = true } = {}) {
     if (!(number >= 1 && number <= this.stepCount)) return null;
     if (!this.line(number)) {
-      await htmx.ajax("GET", this.list.dataset.url + number, { source: this.list, target: this.list });
+      const into = { source: this.list, target: this.list, swap: "innerHTML settle:0ms" };
+      await htmx.ajax("GET", this.list.dataset.url + number, into);
     }
     const line = this.line(number);
     if (!line) return null;

@@ -131,16 +131,17 @@ def test_the_nearest_success_is_compared_from_the_first_difference(project, ann)
     assert "No run of this project" in words(ann.get(f"{RUNS}/{run.trace_id}/compare?with=%00"))
     trials = ann.get(f"{RUNS}/trials?task_type=refund&task_id=1")
     assert "2 of 3 judged trials succeeded" in words(trials)
-    assert [sum(row.differs for row in each.rows) for each in trials.context["columns"]] == [
-        1,
-        0,
-        2,
-    ]
+    differing = {
+        column.run.trace_id: [row.left.number for row in column.rows if row.differs]
+        for column in trials.context["columns"]
+    }
+    assert trials.context["yardstick"].outcome == "success"
+    assert (differing[run.trace_id], differing[near.trace_id]) == ([3], [])
 
 
 def test_a_handoff_shows_the_request_beside_the_brief(project, ann):
     script = Script("Refund order 4471 by Friday.")
-    script.call("transfer_to_billing", {"message": "Refund an order."}).say("Done")
+    script.call("transfer_to_billing_agent", {"message": "Refund an order."}).say("Done")
     run = record(project, script)
     text = words(ann.get(f"{RUNS}/{run.trace_id}/steps/{run.steps.get(kind='handoff').number}"))
     assert re.search(
