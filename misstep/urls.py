@@ -25,3 +25,6 @@ urlpatterns = [
         include([route for each in FEATURES for route in each.api]),
     ),
 ]
+
+handler404 = "review_app.accounts.errors.not_found"
+handler500 = "review_app.accounts.errors.server_error"

@@ -9,11 +9,14 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from traces_app.text import unescaped
+
 MAX_WORDS = 8000  # for one run; well inside the megabyte that a tsvector may take
 MAX_TEXT = 20_000  # characters read from each request, argument list, result or message
 _MAX_QUERY_WORDS = 32
 
 _WORD = re.compile(r"[^\W_]{1,40}")
+_BREAKS = re.compile(r"\\[\\nrt]")  # or JSON's "one\ntwo" would hold the word "ntwo"
 _UNSPACED = re.compile("[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
 
@@ -21,7 +24,7 @@ def words_of_run(texts: Iterable[str], attributes: Mapping[str, str]) -> str:
     """A run's distinct words, written as a tsvector."""
     words = dict.fromkeys(attribute_word(key, value) for key, value in attributes.items())
     for text in texts:
-        words.update(dict.fromkeys(_words(text[:MAX_TEXT])))
+        words.update(dict.fromkeys(_words(_BREAKS.sub(" ", unescaped(text[:MAX_TEXT])))))
         if len(words) >= MAX_WORDS:
             break
     return " ".join(islice(words, MAX_WORDS))

@@ -12,6 +12,7 @@ LABEL_LENGTH = 200  # at four bytes a character, three labels still fit one B-tr
 PREVIEW_LENGTH = 240
 LONG_PREVIEW_LENGTH = 10_000
 
+_ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4})+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -20,6 +21,15 @@ def storable(text: str) -> str:
     if text.isascii() and "\0" not in text:
         return text
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def unescaped(text: str) -> str:
+    """JSON text may spell 東 as `\\u6771`. People read and search for the character."""
+    return _ESCAPES.sub(_spelled, text) if "\\u" in text else text
+
+
+def _spelled(escapes: re.Match[str]) -> str:
+    return escapes[0] if escapes[0] == "\\\\" else json.loads(f'"{escapes[0]}"')
 
 
 def shorten(text: str, length: int) -> str:
@@ -37,7 +47,7 @@ def label(text: str) -> str:
 
 def preview(text: str, length: int = PREVIEW_LENGTH) -> str:
     """The start of a text, on one line."""
-    return storable(shorten(" ".join(text[: length * 4].split()), length))
+    return storable(shorten(" ".join(unescaped(text[: length * 8]).split()), length))
 
 
 def json_text(value: Any) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ingest.steps import build_transcript
-
 from ingest.spans import Span
+from ingest.steps import build_transcript
+from ingest.steps.naming import renamed
 from ingest.transcript import Labels, Step, Transcript
 from metrics_app.analysis.claims import with_quietness
 from metrics_app.analysis.conversations import Turn
@@ -72,7 +72,7 @@ def _entered_over(labels: Labels, traces: Sequence[Trace], settings: ProjectSett
     """Labels set by API win over the spans; the task type's settings fill in what is missing."""
     entered = {name: value for trace in traces for name, value in (trace.labels or {}).items()}
     if task_type := entered.get("task_type"):
-        entered["task_type"] = settings.renamed_types.get(task_type, task_type)
+        entered["task_type"] = renamed(task_type, settings.renamed_types)
     labels = replace(labels, **entered)
     of_type = settings.task_types.get(labels.task_type or "", TaskTypeSettings())
     if labels.expected_actions is None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from django.conf import settings
-from ingest.steps import ReadTrace, read_trace
 
 from ingest.spans import Span
+from ingest.steps import ReadTrace, read_trace
 from ingest.storage import load_spans
 from traces_app.models import Project, Review, Score, Trace
 from traces_app.reviews import current_reviews

@@ -14,6 +14,7 @@ from traces_app.filters import filter_runs
         pytest.param("wareho", True, id="the last word is a prefix"),
         pytest.param("timed out", True, id="an error"),
         pytest.param("配送", True, id="inside Japanese"),
+        pytest.param("second", True, id="after a line break in JSON"),
         pytest.param("café", True, id="accents"),
         pytest.param("parcel unicorn", False, id="every word must be there"),
         pytest.param("' & | ! ( :* \\", False, id="no word at all"),
@@ -21,7 +22,9 @@ from traces_app.filters import filter_runs
 )
 def test_search(project, query, found):
     script = Script("Where is my parcel? 注文の配送状況")
-    script.call("get_order", {"id": "A-1001"}, {"at": "warehouse", "shop": "Café Blau"})
+    script.call(
+        "get_order", {"id": "A-1001"}, {"at": "warehouse", "shop": "Café Blau\nsecond floor"}
+    )
     record(project, script.call("track", error="timed out").say("Soon."))
 
     assert filter_runs(project, {"q": query}).exists() is found

@@ -12,6 +12,10 @@ def test_a_preview_is_one_bounded_line():
     assert preview("one\n  two\0 three four", 14) == "one two� thre…"
 
 
+def test_a_preview_shows_the_characters_that_json_escapes_stand_for():
+    assert preview(r'["\u6771\ud83d\ude00", "C:\\u1234"]') == r'["東😀", "C:\\u1234"]'
+
+
 @pytest.mark.parametrize(
     ("value", "text"),
     [

@@ -1,0 +1,64 @@
+"""The API's answers for a command, from a server or straight from the data directory."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from misstep.cli import existing_project, fail, open_store
+from misstep.remote import Remote
+
+if TYPE_CHECKING:
+    from traces_app.models import Project
+
+
+class Answers(Protocol):
+    def get(self, route: str, parameters: Mapping[str, Any] | None = None) -> Any:
+        """What the API says at this route: `status`, `pilot`, `metrics` or one below it."""
+
+
+@contextmanager
+def asking(
+    url: str | None, project: str, data_dir: Path | None, *, analysing: bool = False
+) -> Iterator[Answers]:
+    """With `analysing`, asking a data directory for its status first does the work that is due."""
+    if url:
+        yield Remote(url, project)
+    else:
+        with open_store(data_dir):
+            yield _Store(existing_project(project), analysing)
+
+
+class _Store:
+    def __init__(self, project: "Project", analysing: bool) -> None:
+        self._project = project
+        self._analysing = analysing
+
+    def get(self, route: str, parameters: Mapping[str, Any] | None = None) -> Any:
+        from rest_framework.exceptions import ValidationError
+
+        from metrics_app.figures.sections import SECTIONS
+        from metrics_app.pilot.api import PILOT
+        from traces_app.filters import BadFilterError
+        from traces_app.selection import Selection
+
+        if route == "status":
+            return self._status()
+        section = PILOT if route == "pilot" else SECTIONS[route.removeprefix("metrics/")]
+        given = {name: value for name, value in (parameters or {}).items() if value is not None}
+        try:
+            return section.answer(Selection.of(self._project, given), given)
+        except BadFilterError as error:
+            fail(str(error), status=2)
+        except ValidationError as error:
+            details: Any = error.detail
+            fail(" ".join(f"{option}: {why[0]}" for option, why in details.items()), status=2)
+
+    def _status(self) -> dict[str, int]:
+        from metrics_app.analysis import drain
+        from traces_app.pending import status
+
+        if self._analysing:  # no worker may be running
+            drain(self._project)
+        return asdict(status(self._project))
