@@ -28,7 +28,9 @@ def page(browser, server):
 
 
 def faults(page):
-    found = [violation["id"] for violation in Axe().run(page).response["violations"]]
+    # Preloading would have axe look for the imported stylesheets beside the page.
+    results = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]})
+    found = [violation["id"] for violation in results.response["violations"]]
     too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
     return found + ["too wide"] * too_wide
 
