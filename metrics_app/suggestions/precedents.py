@@ -25,55 +25,61 @@ class Precedent(NamedTuple):
 def rule_records(precedents: Sequence[Precedent]) -> dict[str, RuleRecord]:
     records: dict[str, RuleRecord] = defaultdict(RuleRecord)
     for precedent in precedents:
+        origin = precedent.origin.number if precedent.origin else None
+        hits = [lead for lead in precedent.leads if lead.step == origin]
         for lead in precedent.leads:
             record = records[lead.rule]
             record.leads += 1
             record.expected += lead.weight
-            if precedent.origin and precedent.origin.number == lead.step:
-                record.hits += 1
-                record.causes.update([precedent.cause] if precedent.cause else [])
+            record.hits += lead.step == origin
+        if hits and precedent.cause:  # the weaker leads on that step were right by chance
+            records[max(hits, key=lambda lead: lead.weight).rule].causes[precedent.cause] += 1
     return dict(records)
 
 
 def marked_before(
     calls: Sequence[CallRow], task_type: str, task_id: str | None, precedents: Sequence[Precedent]
 ) -> list[Lead]:
-    """Steps like those that reviewers marked on other runs of the task type, one for each tool."""
+    """Calls like those that reviewers marked on other runs of the task type."""
     alike = [each for each in precedents if each.task_type == task_type]
-    marked: dict[str | None, list[tuple[Precedent, CallRow]]] = defaultdict(list)
+    marked = defaultdict(list)
     for precedent in alike:
         if precedent.origin and precedent.origin.tool and precedent.cause:
-            marked[precedent.origin.tool].append((precedent, precedent.origin))
-    leads: dict[str | None, Lead] = {}
+            marked[precedent.origin.tool, precedent.origin.error].append(precedent)
+    made = defaultdict(list)
     for call in calls:
-        same_way = [pair for pair in marked.get(call.tool, ()) if pair[1].error == call.error]
-        if not same_way:
-            continue
-        same_call = [
-            each
-            for each, origin in same_way
-            if task_id and each.task_id == task_id and origin.call_key == call.call_key
-        ]
-        if same_call:
-            lead = _lead(call, same_call, len(same_call), "this very call", "of this task")
-        elif call.tool in leads:
-            continue
-        else:
-            chances = sum(call.tool in each.tools for each in alike)
-            what = f"this error of {call.tool}" if call.error else f"a call of {call.tool}"
-            hits = [each for each, _ in same_way]
-            lead = _lead(
-                call, hits, len(hits) if call.error else chances, what, "of this task type"
-            )
-        if call.tool not in leads or lead.weight > leads[call.tool].weight:
-            leads[call.tool] = lead
-    return list(leads.values())
+        made[call.tool, call.error].append(call)
+    leads = []
+    for (tool, error), hits in marked.items():
+        own = made.get((tool, error), [])
+        if very_call := _same_call_of_task(own, task_id, hits):
+            leads.append(very_call)
+        elif error:
+            leads += [_lead(call, hits, len(hits), f"this error of {tool}") for call in own[:1]]
+        else:  # nothing says which of the tool's calls it is, so they share the weight
+            chances = len(own) * sum(tool in each.tools for each in alike)
+            leads += [_lead(call, hits, chances, f"a call of {tool}") for call in own]
+    return leads
 
 
-def _lead(call: CallRow, hits: list[Precedent], chances: int, what: str, scope: str) -> Lead:
+def _same_call_of_task(
+    calls: list[CallRow], task_id: str | None, marked: list[Precedent]
+) -> Lead | None:
+    of_task = [each for each in marked if task_id and each.task_id == task_id]
+    for call in calls:
+        if hits := [
+            each for each in of_task if each.origin and each.origin.call_key == call.call_key
+        ]:
+            return _lead(call, hits, len(hits), "this very call", "this task")
+    return None
+
+
+def _lead(
+    call: CallRow, hits: list[Precedent], chances: int, what: str, scope: str = "this task type"
+) -> Lead:
     cause = Counter(each.cause or "" for each in hits).most_common(1)[0][0]
     runs = "another run" if len(hits) == 1 else f"{len(hits)} other runs"
-    reason = f"Reviewers marked {what} as the origin in {runs} {scope}."
+    reason = f"Reviewers marked {what} as the origin in {runs} of {scope}."
     return Lead(
         call.number, "precedent", cause, reason, len(hits) / (max(chances, len(hits)) + DOUBT)
     )

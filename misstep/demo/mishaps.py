@@ -22,8 +22,15 @@ def make(slip: Slip, job: Job) -> None:
     job.turns[slip.at :] = [replace(slip.turns[0], origin=slip.origin), *slip.turns[1:]]
 
 
+def _plan_outages(job: Job, outages: list[object]) -> None:
+    """They strike at the crux, and spare earlier calls of the same tool."""
+    tool = job.crux_call.tool
+    earlier = sum(each.tool == tool for turn in job.turns[: job.crux] for each in turn.calls)
+    job.outages[tool] = [*[None] * earlier, *outages]
+
+
 def _crux_fails(job: Job, outages: list[object], cause: str, note: str) -> Turn:
-    job.outages[job.crux_call.tool] = outages
+    _plan_outages(job, outages)
     turn = job.turns[job.crux]
     job.turns[job.crux] = replace(turn, origin=Origin(cause, note))
     return act(*turn.calls)
@@ -42,7 +49,7 @@ def _before_first_look(job: Job, *turns: Turn) -> None:
 
 def flaky_tool(job: Job, random: Random) -> None:
     failures = random.choice((1, 1, 2))
-    job.outages[job.crux_call.tool] = [random.choice(_TRANSIENT)] * failures
+    _plan_outages(job, [random.choice(_TRANSIENT)] * failures)
     retry = act(job.crux_call, thought="That looks temporary. Trying again.")
     job.turns[job.crux + 1 : job.crux + 1] = [retry] * failures
 
@@ -114,7 +121,7 @@ def outage(job: Job, random: Random) -> None:
 
 def stubborn_retries(job: Job, random: Random) -> None:
     error = ValueError("The record was changed by someone else; fetch it again first")
-    job.outages[job.crux_call.tool] = [error] * 4
+    _plan_outages(job, [error] * 4)
     origin = Origin("repeated_failed_action", "The error says what to do; it just retried.")
     retry, sorry = act(job.crux_call), say("I'm sorry, I couldn't complete that.")
     ending = [sorry] * (1 + _helpers(job))
@@ -162,16 +169,16 @@ SETBACKS: dict[Mishap, int] = {
     flaky_tool: 8,
     malformed_call: 4,
     double_check: 4,
-    garbled_result: 3,
-    stale_result: 2,
+    garbled_result: 5,
+    stale_result: 1,
     dawdling: 2,
     self_doubt: 1,
 }
 DISASTERS: dict[Mishap, int] = {
     outage: 5,
-    endless_loop: 6,
+    endless_loop: 5,
     stubborn_retries: 3,
     ignored_error: 3,
     silent_failure: 2,
-    crash: 1,
+    crash: 2,
 }

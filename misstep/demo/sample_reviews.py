@@ -2,6 +2,7 @@
 
 from random import Random
 
+from django.db import transaction
 from opentelemetry.trace import SpanContext, format_span_id, format_trace_id
 
 from metrics_app.suggestions import suggest_origins
@@ -16,6 +17,7 @@ REVIEWER = "Sample review (simulated)"
 SAMPLE_SIZE = 60
 
 
+@transaction.atomic
 def add_sample_reviews(project: Project, origins: list[tuple[SpanContext, Origin]]) -> None:
     """The rest are left for the visitor to review."""
     causes = causes_by_key(project)

@@ -23,7 +23,7 @@ from misstep.demo.shop import CHANGES, Shop
 
 COMPLAINT = "thumbs_down"
 UNGRADED_SHARE = 0.05
-COMPLAINT_CHANCE = 0.6  # on a failure that nobody graded
+COMPLAINT_CHANCE = 0.4  # after a failure
 SUPPORT = (
     "You are the support agent of an outdoor clothing shop. Look things up before you act, follow "
     "the shop's policies, and never cancel an order without consent. Billing handles card charges."
@@ -72,11 +72,11 @@ def _play(attempt: Attempt, stage: Stage, tracer: Tracer) -> None:
             return None  # the chat goes on
         # An answer with no look-up behind it is a guess, even if it names the right day.
         succeeded = shop.changes == wanted and job.must_say in answer and not stage.origin
-        if attempt.random.random() >= UNGRADED_SHARE:
-            return "success" if succeeded else "failure"
         if not succeeded and attempt.random.random() < COMPLAINT_CHANCE:
             record_score(get_current_span(), COMPLAINT, 1)
-        return None
+        if attempt.random.random() < UNGRADED_SHARE:
+            return None
+        return "success" if succeeded else "failure"
 
     messages: list[Message] = []
     with suppress(MaxTurnsExceededError, ModelOverloadedError):

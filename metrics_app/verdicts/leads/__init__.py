@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from metrics_app.verdicts.case import Case
 from metrics_app.verdicts.leads.actions import (
     blocking_write,
+    crash,
     empty_result,
     first_change,
-    last_step,
+    intervention,
     left_undone,
     misleading_user,
 )
@@ -35,7 +36,8 @@ RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (
     misleading_user,
     empty_result,
     first_change,
-    last_step,
+    crash,
+    intervention,
     conclusions,
 )
 
@@ -46,6 +48,16 @@ def find_leads(case: Case) -> list[Lead]:
     if case.outcome is Outcome.SUCCESS or (case.outcome is Outcome.UNKNOWN and not suspect):
         return []
     leads = sorted((lead for rule in RULES for lead in rule(case)), key=lambda lead: -lead.weight)
+    if not leads and case.steps:
+        return [
+            Lead(
+                case.steps[-1].number,
+                "last_step",
+                "stopped_early",
+                "The run went no further.",
+                0.05,
+            )
+        ]
     for lead in leads[:MOST_LEADS]:
         lead.reason, lead.weight = storable(lead.reason), round(lead.weight, 3)
     return leads[:MOST_LEADS]

@@ -64,13 +64,18 @@ def empty_result(case: Case) -> Iterator[Lead]:
             return
 
 
-def last_step(case: Case) -> Iterator[Lead]:
-    """So that even a run with nothing to show has a place to start from."""
-    last = next((step for step in reversed(case.steps) if step.kind is not StepKind.USER), None)
-    if last and case.transcript.ending is Ending.CRASHED:
-        yield Lead(last.number, "crash", "environment", "The run crashed after this step.", 0.12)
-    elif last:
-        yield Lead(last.number, "last_step", "stopped_early", "The agent went no further.", 0.01)
+def intervention(case: Case) -> Iterator[Lead]:
+    """A critic that stepped in did not save this run, and may be what derailed it."""
+    if step := next((step for step in case.steps if step.intervention), None):
+        reason = "A critic or guardrail stepped in here: was the run on course until then?"
+        yield Lead(step.number, "intervention", "harmful_intervention", reason, 0.45)
+
+
+def crash(case: Case) -> Iterator[Lead]:
+    if case.steps and case.transcript.ending is Ending.CRASHED:
+        yield Lead(
+            case.steps[-1].number, "crash", "environment", "The run crashed after this step.", 0.12
+        )
 
 
 def first_change(case: Case) -> Iterator[Lead]:

@@ -27,6 +27,7 @@ _OF_FAILED_CALLS = (FindingKind.TOOL_ERROR, FindingKind.SILENT_FAILURE, FindingK
 
 def from_findings(case: Case) -> Iterator[Lead]:
     earlier: Counter[FindingKind] = Counter()
+    first_repeat = {loop.steps[0]: min(loop.repeats) for loop in case.loops}
     for finding in case.findings:
         if finding.overruled or finding.step is None or finding.kind not in _CAUSE_AND_WEIGHT:
             continue
@@ -37,6 +38,9 @@ def from_findings(case: Case) -> Iterator[Lead]:
         if finding.kind in _OF_FAILED_CALLS and (author := _author(case, step)):
             step, reason = author, f"What it wrote here was run at step {step}, and {reason}"
         yield Lead(step, finding.kind.value, cause, reason, weight)
+        if finding.kind is FindingKind.LOOP:  # its first round may well have been right
+            reason = f"Here it starts to repeat itself. {reason}"
+            yield Lead(first_repeat[step], "first_repeat", cause, reason, weight * LATER)
 
 
 def _author(case: Case, number: int) -> int | None:

@@ -53,6 +53,12 @@ def test_what_reviewers_marked_on_similar_runs(project, django_assert_num_querie
         assert first(run) == (3, "misread_result", reason)
 
 
+def test_the_very_call_that_was_marked_on_another_trial(project):
+    review(record(project, attempt("failure")), 4, "broke_policy")
+    reason = "Reviewers marked this very call as the origin in another run of this task."
+    assert first(record(project, attempt("failure"))) == (4, "broke_policy", reason)
+
+
 def test_a_run_learns_nothing_from_its_own_review(project):
     run = record(project, attempt("failure"))
     before = suggest_origins(run)

@@ -131,6 +131,12 @@ def test_a_crash_and_an_empty_look_up_are_leads():
     assert best([ASK, call("search", result="[]"), final()])[:2] == (2, "empty_result")
 
 
+def test_an_intervention_and_a_loop_are_leads():
+    assert best([ASK, {**LOOK, "intervention": True}, final()])[:2] == (2, "intervention")
+    leads = verdict([ASK, LOOK, LOOK, LOOK], outcome="failure").leads
+    assert [(lead.step, lead.rule) for lead in leads[:2]] == [(2, "loop"), (3, "first_repeat")]
+
+
 def test_only_failed_and_suspect_runs_have_leads():
     script = [ASK, fail("get_order"), final()]
     assert verdict(script, outcome="success").leads == []
