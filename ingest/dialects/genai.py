@@ -58,9 +58,14 @@ def _guess(span: Span) -> Role | None:
         return Role.TOOL
     if "gen_ai.operation.name" in attributes and first(attributes, _OUTPUT_TOKENS) is None:
         return None
-    if first(attributes, _SIGNS_OF_A_MODEL) is not None and "embed" not in span.name.lower():
+    if first(attributes, _SIGNS_OF_A_MODEL) is not None and not _is_embedding(span):
         return Role.MODEL
     return None
+
+
+def _is_embedding(span: Span) -> bool:
+    operation = first(span.attributes, ("gen_ai.operation.name", "llm.request.type"))
+    return "embed" in (as_name(operation) or span.name).lower()
 
 
 def _read(span: Span, reading: Reading) -> None:
@@ -71,7 +76,7 @@ def _read(span: Span, reading: Reading) -> None:
     else:
         if reading.role is Role.AGENT and reading.agent is None:
             reading.agent = _agent_in_name(span)
-        if attributes.get("gen_ai.operation.name") != "embeddings" or reading.role is Role.MODEL:
+        if reading.role is not Role.OTHER or not _is_embedding(span):
             _read_model_and_usage(attributes, reading)
         _read_content(attributes, reading)
     if span.events:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ingest.dialects.messages import FlatHistory, Reply
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_count, as_name, first
+from ingest.dialects.values import as_count, as_name, first, under
 from ingest.spans import Attributes, Span
 
 _ROLES = {
@@ -44,6 +44,8 @@ def _read(span: Span, reading: Reading) -> None:
     if _HIDDEN in attributes.values():
         attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
     reading.agent = reading.agent or as_name(attributes.get("agent.name"))
+    if reading.role is not Role.MODEL:  # Phoenix's exports flatten it
+        reading.add_metadata(under(attributes, "metadata."))
     if reading.role is Role.TOOL and _is_handoff(span):
         reading.hands_over = True
         reading.target_agent = as_name(span.name.removeprefix(_HANDOFF))
@@ -144,7 +146,7 @@ DIALECT = Dialect(
     "openinference",
     (
         *("openinference.", "input.value", "output.value", "tool.name", "llm.model_name"),
-        *("llm.token_count.", "llm.input_messages.", "llm.output_messages."),
+        *("llm.token_count.", "llm.input_messages.", "llm.output_messages.", "metadata."),
     ),
     _read,
     _role,

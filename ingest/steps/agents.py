@@ -11,6 +11,7 @@ from ingest.steps.tree import Node
 from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
 
+_MOST_COMPARED = 100  # calls of one turn, for each agent that starts after it
 _ANSWER = "-a"  # ends the anchor of the answer that an outer span states
 _ANSWER_TOOLS = frozenset(
     ("final_answer", "final_output", "final_result", "attempt_completion", "set_model_response")
@@ -24,8 +25,11 @@ def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread
     elif outer.handoff:
         draft.link_later(outer.handoff, node)
         outer.handoff.target_agent = outer.handoff.target_agent or scope.agent
-    if thread.handoff and thread.depth and node.reading.history and node.below & PROMPTED:
-        draft.link_later(thread.handoff, node, "-u0")
+    if thread.handoff and thread.depth:  # alone, its span would have been a request and an answer
+        if node.reading.history and node.below & PROMPTED:
+            draft.link_later(thread.handoff, node, "-u0")
+        if node.reading.outcome is not None:
+            draft.link_later(thread.handoff, node, _ANSWER)
     return thread
 
 
@@ -49,17 +53,17 @@ def _delegation(draft: Draft, node: Node, outer: Thread) -> Step | None:
 
 
 def _call_naming(agent: str, turn: Turn | None) -> Step | None:
+    """The call of the last turn that is named after the agent, or handed over to it."""
     if turn is None or turn.unmatched is None:
         return None
     if step := turn.unmatched.by_name(agent):
         return step
     name = plain_name(agent)
-    for _, step in turn.calls:
-        if step.target_agent == agent:
+    for _, asked in turn.calls[:_MOST_COMPARED]:
+        names_it = asked.target_agent == agent or name in plain_name(asked.tool or "")
+        if names_it and (step := turn.unmatched.by_name(asked.tool, asked.arguments)):
             return step
-        if name in plain_name(step.tool or "") and turn.unmatched.is_open(step):
-            return turn.unmatched.by_name(step.tool)
-    return None
+    return next((s for _, s in turn.calls[:_MOST_COMPARED] if s.target_agent == agent), None)
 
 
 def answer_of(node: Node) -> str | None:

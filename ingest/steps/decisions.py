@@ -92,7 +92,8 @@ def ask(draft: Draft, turn: Turn, calls: list[Call], steps: list[Step]) -> None:
 
 
 def echo_of(draft: Draft, node: Node, call: Call) -> str:
-    return draft.echo(node, call.id, call.name, to_json(call.arguments, sort_keys=True))
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}  # as histories have it
+    return draft.echo(node, call.id, call.name, to_json(arguments, sort_keys=True))
 
 
 def speak(draft: Draft, step: Step, text: str | None) -> None:

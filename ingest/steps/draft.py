@@ -22,6 +22,7 @@ class Turn:
     lacks_reply: bool = False  # it does not, and no later history has supplied it
     calls: Calls = field(default_factory=list)
     unmatched: CallPool | None = None  # the calls that have met no span yet
+    unanswered: CallPool | None = None  # those that have met no late result yet
     # Its one step, while a tool span or a later history may yet show what that really was.
     tentative: Step | None = None
 

@@ -22,7 +22,11 @@ _LIMIT = re.compile(
     re.IGNORECASE,
 )
 _NOT_THE_AGENTS_LIMIT = re.compile(r"rate[\s_]*limit|\b429\b|quota|context[\s_]", re.IGNORECASE)
-_CANCELLED = re.compile(r"cancell?ed|KeyboardInterrupt|AbortError|UserAbort", re.IGNORECASE)
+_CANCELLED = re.compile(
+    r"CancelledError|Cancell?ed(Exception|By)|KeyboardInterrupt|AbortError|UserAbort"
+    r"|(^|\b(run|task|request|operation|context) (was )?)cancell?ed",
+    re.IGNORECASE,
+)
 _STOPPED_BY_LIMIT = re.compile(r"limit_|(error_)?max_(turns|steps|iterations)")
 _DEADLINE = re.compile(r"TimeoutError|DeadlineExceeded|(context )?deadline exceeded")
 # What LangChain's agents return in place of an answer, with no error.

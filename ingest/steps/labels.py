@@ -1,7 +1,6 @@
 """Reads what the spans say about the task: its type, id, outcome, reference and the rest."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 from ingest.dialects.values import as_arguments, as_count, as_map, as_name, first
@@ -81,17 +80,13 @@ _LABELS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "expected_actions": ("expected_actions", _read_actions),
     "min_steps": ("min_steps", _read_minimum),
 }
-_IN_ATTRIBUTES = {f"task.{ending}": label for label, (ending, _) in _LABELS.items()}
-_IN_ATTRIBUTES |= dict.fromkeys(_ENVIRONMENT, "environment")
-_IN_METADATA = {
-    name: label
-    for label, (ending, _) in _LABELS.items()
-    for name in (
-        f"task.{ending}",
-        f"task_{ending}",
-        f"task{ending.title().replace('_', '')}",
-        label,
-    )
+Names = dict[str, tuple[str, ...]]  # the labels that each name gives; the earlier name wins
+_IN_ATTRIBUTES: Names = {f"task.{ending}": (label,) for label, (ending, _) in _LABELS.items()}
+_IN_ATTRIBUTES |= dict.fromkeys(_ENVIRONMENT, ("environment",))
+_IN_METADATA: Names = {
+    name: (label,)
+    for label, (end, _) in _LABELS.items()
+    for name in (f"task.{end}", f"task_{end}", f"task{end.title().replace('_', '')}", label)
 }
 
 
@@ -103,41 +98,37 @@ def by_authority(nodes: list[Node]) -> list[Node]:
 
 def read_labels(ranked: list[Node], settings: ProjectSettings) -> tuple[Labels, bool]:
     """The stated labels, and whether a span, not just its resource, speaks of a task."""
-    labels = Labels()
-    own_names = _own_names(tuple(settings.attribute_names.items()))
-    on_a_span = False
-    for names in ((own_names, own_names), (_IN_ATTRIBUTES, _IN_METADATA)):
-        if not names[0]:
-            continue
+    labels, on_a_span = Labels(), False
+    sources = [(_IN_ATTRIBUTES, _IN_METADATA)]
+    if own := _own_names(settings):
+        sources.insert(0, (own, own))
+    for in_attributes, in_metadata in sources:
         for node in ranked:
-            on_a_span |= _fill(labels, node.attributes, names[0])
-            if node.reading.metadata:
-                on_a_span |= _fill(labels, node.reading.metadata, names[1])
+            if not node.attributes.keys().isdisjoint(in_attributes.keys()):
+                on_a_span |= _fill(labels, node.attributes, in_attributes)
+            if node.reading.metadata and not in_metadata.keys().isdisjoint(node.reading.metadata):
+                on_a_span |= _fill(labels, node.reading.metadata, in_metadata)
         for resource in resources(ranked):
-            _fill(labels, resource, names[0])
+            _fill(labels, resource, in_attributes)
     return labels, on_a_span
 
 
-@lru_cache(maxsize=64)
-def _own_names(mapped: tuple[tuple[str, str], ...]) -> dict[str, str]:
+def _own_names(settings: ProjectSettings) -> Names:
     """A name may be given as `metadata.key` to point into a framework's metadata."""
-    names: dict[str, str] = {}
-    for label, name in mapped:
-        names[name] = names[name.removeprefix("metadata.")] = label
+    names: Names = {}
+    for label, mapped in settings.attribute_names.items():
+        for name in (mapped, mapped.removeprefix("metadata.")):
+            names[name] = (*names.get(name, ()), label)
     return names
 
 
-def _fill(labels: Labels, values: Attributes, names: dict[str, str]) -> bool:
-    if values.keys().isdisjoint(names.keys()):
-        return False
-    about_a_task = False
-    for name, label in names.items():
-        if name in values:
-            about_a_task |= label != "environment"
-            if getattr(labels, label) is None:
-                read = _LABELS[label][1] if label in _LABELS else as_name
-                setattr(labels, label, read(values[name]))
-    return about_a_task
+def _fill(labels: Labels, values: Attributes, names: Names) -> bool:
+    """Fills the labels that are still empty, and says whether the values speak of a task."""
+    stated = [(label, values[name]) for name in names if name in values for label in names[name]]
+    for label, value in stated:
+        if getattr(labels, label) is None:
+            setattr(labels, label, _LABELS[label][1](value) if label in _LABELS else as_name(value))
+    return any(label in _LABELS for label, _ in stated)
 
 
 def resources(nodes: Sequence[Node]) -> Iterator[Attributes]:

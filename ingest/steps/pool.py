@@ -1,7 +1,7 @@
 """Pairs tool spans and results with the calls that asked for them, each call once."""
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ingest.dialects.values import to_json
@@ -13,37 +13,38 @@ Calls = list[tuple[str | None, Step]]  # each with its id
 class CallPool:
     """Ids may be missing, repeated or rewritten, so a call is found under several keys."""
 
-    __slots__ = ("_queues", "_taken")
+    __slots__ = ("_calls", "_queues", "_taken")
 
     def __init__(self, calls: Calls) -> None:
-        self._queues: dict[Hashable, deque[Step]] = {}
+        self._calls = tuple(calls)
+        self._queues: dict[Hashable, deque[Step]] | None = None
         self._taken: set[int] = set()
-        for call_id, step in calls:
-            keys: list[Hashable] = [step.tool]
-            if call_id is not None:
-                keys.append(("id", call_id))
-            if len(calls) > 1:
-                keys += [(), ("id", call_id, step.tool), _with_arguments(step.tool, step.arguments)]
-            else:
-                keys.append(())
-            for key in keys:
-                self._queues.setdefault(key, deque()).append(step)
 
-    def by_id(self, call_id: str, tool: str | None) -> Step | None:
-        return self._take(("id", call_id, tool)) or self._take(("id", call_id))
+    def by_id(self, call_id: str, tool: str | None, arguments: Any = None) -> Step | None:
+        if len(self._calls) == 1:  # nearly always, so it is spared the queues
+            return self._take_only() if self._calls[0][0] == call_id else None
+        return (
+            self._take(("id", call_id, tool, _canonical(arguments)))
+            or self._take(("id", call_id, tool))
+            or self._take(("id", call_id))
+        )
 
     def by_name(self, tool: str | None, arguments: Any = None) -> Step | None:
-        if arguments is not None and len(self._queues.get(tool, ())) > 1:
-            return self._take(_with_arguments(tool, arguments)) or self._take(tool)
-        return self._take(tool)
+        if len(self._calls) == 1:
+            return self._take_only() if self._calls[0][1].tool == tool else None
+        return self._take(("tool", tool, _canonical(arguments))) or self._take(("tool", tool))
 
     def by_order(self) -> Step | None:
-        return self._take(())
+        return self._take("any")
 
-    def is_open(self, step: Step) -> bool:
-        return id(step) not in self._taken
+    def _take_only(self) -> Step | None:
+        step = None if self._taken else self._calls[0][1]
+        self._taken.add(id(self._calls[0][1]))
+        return step
 
     def _take(self, key: Hashable) -> Step | None:
+        if self._queues is None:
+            self._queues = _queues(self._calls)
         queue = self._queues.get(key)
         while queue:
             step = queue.popleft()
@@ -53,5 +54,15 @@ class CallPool:
         return None
 
 
-def _with_arguments(tool: str | None, arguments: Any) -> Hashable:
-    return "arguments", tool, to_json(arguments, sort_keys=True)
+def _queues(calls: Iterable[tuple[str | None, Step]]) -> dict[Hashable, deque[Step]]:
+    queues: dict[Hashable, deque[Step]] = {}
+    for call_id, step in calls:
+        tool, arguments = step.tool, _canonical(step.arguments)
+        by_id = ("id", call_id), ("id", call_id, tool), ("id", call_id, tool, arguments)
+        for key in ("any", ("tool", tool), ("tool", tool, arguments), *by_id):
+            queues.setdefault(key, deque()).append(step)
+    return queues
+
+
+def _canonical(arguments: Any) -> str:
+    return to_json(arguments, sort_keys=True)

@@ -27,7 +27,7 @@ def take_prompt(draft: Draft, node: Node, thread: Thread) -> None:
     if thread.depth == 0 and draft.history is None and draft.request is None:
         _take_preamble(draft, new)
     cut = history.cut or node.span.dropped_attributes > 0
-    _take_new(draft, node, thread, known, _with_whole_replies(new), cut)
+    _take_new(draft, node, thread, known, _in_whole_turns(new), cut)
     thread.history = history
     if thread.depth == 0 and (new or known):
         draft.history, draft.opening = history, False
@@ -46,18 +46,22 @@ def _since_last_known(
 ) -> tuple[Message | None, list[Message]]:
     """The latest reply in the history that is a step already, and the messages after it."""
     turn = thread.turn or draft.turn
+    # The latest reply is then that turn's, even if it has the words of an earlier one.
+    reply_is_owed = turn is not None and turn.lacks_reply and (thread.turn or draft.opening)
     if turn and not (turn.captured and turn.calls):
         turn = None
     new: list[Message] = []
     known = None
     for message in history.newest_first(thread.history or draft.history):
-        if message.speaker is Speaker.ASSISTANT and _is_known(draft, message, turn):
-            known = message
-            break
+        if message.speaker is Speaker.ASSISTANT:
+            if not reply_is_owed and _is_known(draft, message, turn):
+                known = message
+                break
+            reply_is_owed = False
         new.append(message)
     if turn and not (known and _same_tools(known, turn)):
         for index, message in enumerate(new):  # a framework may rewrite the ids on the way
-            if _same_tools(message, turn):
+            if message.calls and _same_tools(message, turn):
                 return message, new[:index][::-1]
     return known, new[::-1]
 
@@ -77,12 +81,15 @@ def _same_tools(message: Message, turn: Turn) -> bool:
     return bool(tools) and tools <= {step.tool for _, step in turn.calls}
 
 
-def _with_whole_replies(messages: list[Message]) -> list[Message]:
-    """Some formats give each call of a reply a message of its own."""
+def _in_whole_turns(messages: list[Message]) -> list[Message]:
+    """Some formats give each call of a reply, and each result, a message of its own."""
     whole: list[Message] = []
-    for is_reply, group in groupby(messages, lambda m: m.speaker is Speaker.ASSISTANT):
+    for side, group in groupby(messages, lambda m: Speaker.TOOL if m.results else m.speaker):
         pieces = list(group)
-        whole += [Reply(pieces).pieces_joined()] if is_reply and len(pieces) > 1 else pieces
+        if len(pieces) > 1 and side in (Speaker.ASSISTANT, Speaker.TOOL):
+            pieces = [Reply(pieces).pieces_joined()]
+            pieces[0].speaker = side
+        whole += pieces
     return whole
 
 

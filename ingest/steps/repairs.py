@@ -24,26 +24,28 @@ def _began_after(node: Node, parent: Node) -> bool:
 
 
 def put_calls_before_their_spans(nodes: list[Node]) -> list[Node]:
-    """Moves a tool span that seems to precede the model call that asked for it."""
-    asker: dict[str | None, Node] = {}
-    early: dict[str, Node] = {}
+    """Moves a tool span that seems to precede the model call that asked for it.
+
+    It is known by its call id or, if it has no times to go by, by its tool's name.
+    """
+    askers: dict[str | None, Node] = {}
+    early: dict[str | None, Node] = {}
     uses: list[str | None] = []
     for node in nodes:
         reading = node.reading
-        if node.role is Role.TOOL and reading.call_id:
-            uses.append(reading.call_id)
-            if reading.call_id not in asker and not node.below:
-                early[reading.call_id] = node
+        if node.role is Role.TOOL:
+            uses += (reading.call_id, reading.tool)
+            key = reading.call_id or (reading.tool if node.impossible_times else None)
+            if key and key not in askers and not node.below:
+                early[key] = node
         elif node.role is Role.MODEL and reading.reply:
             for call in reading.reply.as_one().calls:
-                uses.append(call.id)
-                asker[call.id] = node
-    if early.keys().isdisjoint(asker):
+                uses += (call.id, call.name)
+                askers[call.id] = askers[call.name] = node
+    if early.keys().isdisjoint(askers):
         return nodes
-    times_used = Counter(uses)  # an id that repeats proves nothing
-    moved = {
-        node: asker[id_] for id_, node in early.items() if id_ in asker and times_used[id_] == 2
-    }
+    counts = Counter(uses)  # a key that more than this span and one call use proves nothing
+    moved = {node: askers[key] for key, node in early.items() if key in askers and counts[key] == 2}
     places = {node: place for place, node in enumerate(nodes)}
     return sorted(nodes, key=lambda node: (places[moved.get(node, node)], node in moved))
 

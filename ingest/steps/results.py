@@ -3,7 +3,7 @@
 import re
 
 from ingest.dialects.messages import Result
-from ingest.steps.draft import Draft
+from ingest.steps.draft import Draft, Turn
 from ingest.steps.pool import CallPool, Calls
 from ingest.transcript import CallError, Step
 
@@ -22,18 +22,17 @@ def take_results(draft: Draft, results: list[Result], calls: Calls) -> None:
     pool = CallPool(calls)
     by_id = [pool.by_id(result.id, result.name) if result.id else None for result in results]
     for result, step in zip(results, by_id, strict=True):
-        step = step or _older_call(draft, result) or _by_name_or_order(pool, result)
+        if step is None and (turn := draft.turn_of_call.get(result.id or "")):
+            step = _older_call(turn, result)
+        elif step is None:
+            step = pool.by_name(result.name) if result.name else pool.by_order()
         if step is not None and step.result is None:
             _fill(step, result)
 
 
-def _older_call(draft: Draft, result: Result) -> Step | None:
-    turn = draft.turn_of_call.get(result.id) if result.id else None
-    return CallPool(turn.calls).by_id(result.id or "", result.name) if turn else None
-
-
-def _by_name_or_order(pool: CallPool, result: Result) -> Step | None:
-    return pool.by_name(result.name) if result.name else pool.by_order()
+def _older_call(turn: Turn, result: Result) -> Step | None:
+    turn.unanswered = turn.unanswered or CallPool(turn.calls)
+    return turn.unanswered.by_id(result.id or "", result.name)
 
 
 def _fill(step: Step, result: Result) -> None:

@@ -42,11 +42,8 @@ def _asked_for(draft: Draft, node: Node, thread: Thread) -> Step | None:
     reading = node.reading
     if reading.call_id:
         turn = draft.turn_of_call.get(reading.call_id)
-        if (
-            turn
-            and turn.unmatched
-            and (step := turn.unmatched.by_id(reading.call_id, reading.tool))
-        ):
+        pool = turn.unmatched if turn else None
+        if pool and (step := pool.by_id(reading.call_id, reading.tool, reading.arguments)):
             return step
         if step := draft.paused.pop(reading.call_id, None):  # approved, and now carried out
             return step

@@ -93,7 +93,7 @@ def _place(nodes: list[Node]) -> None:
         if node.started_ns or not has_clock:  # a monotonic clock still gives the order
             node.place = span.start_ns
         else:
-            node.place = span.end_ns if believable(span.end_ns) else 0
+            node.place = next(filter(believable, (span.end_ns, span.start_ns)), 0)
 
 
 def _parents_first(nodes: list[Node]) -> list[Node]:

@@ -36,12 +36,19 @@ def nest(fields: dict[str, Any]) -> dict[str, Any]:
         if isinstance(tree.get(key), dict):
             tree[key] = _in_order(tree[key])
     if isinstance(contents := tree.pop("contents", None), list):
-        has_text = any(isinstance(part, dict) and part.get("type") == "text" for part in contents)
-        tree["content"] = contents if has_text else [tree.get("content"), *contents]
+        parts = [_typed(part) for part in contents if isinstance(part, dict)]
+        has_text = any(part.get("type") == "text" for part in parts)
+        tree["content"] = parts if has_text or "content" not in tree else [tree["content"], *parts]
     if "function_call_name" in tree:
         arguments = tree.get("function_call_arguments_json")
         tree["function_call"] = {"name": tree["function_call_name"], "arguments": arguments}
     return tree
+
+
+def _typed(part: dict[str, Any]) -> dict[str, Any]:
+    if "function" in part:
+        return part | {"type": "tool_call"}
+    return {"type": "text"} | part if "text" in part else part
 
 
 def _in_order(by_index: dict[str, Any]) -> list[Any]:
