@@ -3,18 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from rich import box
-from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
+from misstep.terminal import show, table
 from traces_app.filter_names import NO_VALUE
 from traces_app.formatting import UNKNOWN, duration_ms, label, number, percent
 
 Json = dict[str, Any]
 Parts = Iterator[Table | str]
 
-_WIDTH_IN_A_FILE = 160
 _HEADLINE = {
     "success": "Success",
     "action_selection": "Action selection",
@@ -26,30 +23,11 @@ _HEADLINE = {
 
 
 def print_section(section: str, answer: Json, by: str) -> None:
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = _WIDTH_IN_A_FILE
-    for part in _metrics(answer, by) if section == "metrics" else TABLES[section](answer):
-        console.print(_text(part) if isinstance(part, str) else part)
-
-
-def _text(value: Any) -> Text:
-    """A sender's text is never markup, and never an instruction to the terminal."""
-    text = NO_VALUE if value is None else number(value) if type(value) is int else str(value)
-    return Text("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text))
-
-
-def _table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> Table:
-    table = Table(box=box.HORIZONTALS, show_lines=True, pad_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if place else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(_text, row))
-    return table
+    show(_metrics(answer, by) if section == "metrics" else TABLES[section](answer))
 
 
 def _rate(rate: Json | None, upper_bound: bool = False) -> str:
-    rate = rate and rate.get("rate", rate)
+    rate = rate and rate.get("rate", rate)  # some come wrapped with their query
     if not rate or rate["value"] is None:
         return UNKNOWN
     value = f"{'≤ ' if upper_bound else ''}{percent(rate['value'], 1)}"
@@ -73,7 +51,7 @@ def _metrics(answer: Json, by: str = "task_type") -> Parts:
         return
     groups = [*answer["groups"], overall]
     rows = ([group["key"], group["runs"], *_rates(group, _HEADLINE)] for group in groups)
-    yield _table([label(by), "Runs", *_HEADLINE.values()], rows)
+    yield table([label(by), "Runs", *_HEADLINE.values()], rows)
     yield "Each cell: the value, its 95% interval, and how many it is counted over."
     if any(group["action_basis"] == "rules" for group in groups):
         yield "≤ marks an upper bound: those runs have no expected actions to be judged against."
@@ -97,14 +75,14 @@ def _fix_first(answer: Json) -> Parts:
 
 def _actions(answer: Json) -> Parts:
     missed = ([row["key"], row["count"]] for row in answer["missed"])
-    yield _table(["Missed action", "Times"], missed)
+    yield table(["Missed action", "Times"], missed)
     confusions = ([row["called"], row["expected"], row["count"]] for row in answer["confusions"])
-    yield _table(["Called", "In place of", "Times"], confusions)
+    yield table(["Called", "In place of", "Times"], confusions)
     offers = (
         [row["tools_offered"], _rate(row["action_selection"], answer["basis"] == "rules")]
         for row in answer["by_tools_offered"]
     )
-    yield _table(["Tools on offer", "Action selection"], offers)
+    yield table(["Tools on offer", "Action selection"], offers)
 
 
 def _tools(answer: Json) -> Parts:
@@ -120,7 +98,7 @@ def _tools(answer: Json) -> Parts:
         ]
         for tool in answer["tools"]
     )
-    yield _table(["Tool", "Role", "Calls", "Success", "Failures", "Recovery", "Median time"], rows)
+    yield table(["Tool", "Role", "Calls", "Success", "Failures", "Recovery", "Median time"], rows)
 
 
 def _recovery(answer: Json) -> Parts:
@@ -134,7 +112,7 @@ def _recovery(answer: Json) -> Parts:
             [row["key"], _rate(row["recovery"]), *(each["count"] for each in row["responses"])]
             for row in answer[f"by_{split}"]
         )
-        yield _table([label(split), "Recovery", *responses], rows)
+        yield table([label(split), "Recovery", *responses], rows)
     yield f"Said done over an unrecovered failure: {answer['claimed_over_failure']['count']} runs"
     yield f"Success with a tool failure: {_inline(answer['success_with_tool_failure'])}"
     yield f"Success without: {_inline(answer['success_without'])}"
@@ -157,7 +135,7 @@ def _compounding(answer: Json) -> Parts:
         for fit in answer["task_types"]
     )
     what_ifs = [f"Success at q = {asked['q']:g}", f"q for {percent(asked['target'])} success"]
-    yield _table(["Task type", "q", "Mean steps", "Curve fits", *what_ifs], rows)
+    yield table(["Task type", "q", "Mean steps", "Curve fits", *what_ifs], rows)
 
 
 def _consistency(answer: Json) -> Parts:
@@ -172,13 +150,13 @@ def _consistency(answer: Json) -> Parts:
     columns = ("task_id", "task_type", "variant", "successes", "trials")
     if answer["flaky_tasks"]:
         rows = ([task[column] for column in columns] for task in answer["flaky_tasks"])
-        yield _table(map(label, columns), rows)
+        yield table(map(label, columns), rows)
 
 
 def _handoffs(answer: Json) -> Parts:
     keys = [key for key in _HEADLINE if key != "step_efficiency"]
     agents = ([each["name"], each["runs"], *_rates(each, keys)] for each in answer["agents"])
-    yield _table(["Agent", "Runs", *(_HEADLINE[key] for key in keys)], agents)
+    yield table(["Agent", "Runs", *(_HEADLINE[key] for key in keys)], agents)
     pairs = (
         [
             f"{pair['source'] or NO_VALUE} → {pair['target'] or NO_VALUE}",
@@ -188,7 +166,7 @@ def _handoffs(answer: Json) -> Parts:
         ]
         for pair in answer["pairs"]
     )
-    yield _table(["Handoff", "Runs", "Success", "Runs that lost a detail"], pairs)
+    yield table(["Handoff", "Runs", "Success", "Runs that lost a detail"], pairs)
 
 
 TABLES: dict[str, Callable[[Json], Parts]] = {

@@ -109,11 +109,11 @@ def usual_steps_within(project: Project, span: Range) -> Q:
     """Whether a median lies in a range can be told by counting, with no sorting."""
     low, high = span
     tasks = _by_task(project.runs.all()).alias(
-        trials=Count("*"), shorter=Count("pk", filter=Q(agent_steps__lt=low))
+        trials=Count("*"), shorter=Count("agent_steps", filter=Q(agent_steps__lt=low))
     )
     tasks = tasks.filter(trials__gt=F("shorter") * 2)
     if high is not None:
-        tasks = tasks.alias(no_longer=Count("pk", filter=Q(agent_steps__lte=high)))
+        tasks = tasks.alias(no_longer=Count("agent_steps", filter=Q(agent_steps__lte=high)))
         tasks = tasks.filter(trials__lte=F("no_longer") * 2)
     return Q(within("agent_steps", span), task_id=None) | among(TASK_KEY, tasks)
 

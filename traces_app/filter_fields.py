@@ -1,9 +1,11 @@
 """Kinds of filter that refuse a value they cannot read, where the stock ones ignore it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 from functools import reduce
+from math import isnan
 from operator import and_, or_
 from typing import Any
 
@@ -59,6 +61,16 @@ def read_pair(text: str) -> tuple[str, str]:
     if not equals:
         raise forms.ValidationError("Write it as key=value.")
     return key, value
+
+
+def read_score(text: str) -> tuple[str, float, float]:
+    name, _, span = text.rpartition(":")
+    low, dots, high = span.replace(" ", "+").partition("..")
+    with suppress(ValueError):
+        ends = float(low or "-inf"), float(high or "inf")
+        if name and dots and not any(map(isnan, ends)):
+            return name, *ends
+    raise forms.ValidationError("Write it as name:low..high. Either end may be left out.")
 
 
 def read_moment(text: str, *, day_is_included: bool = False) -> datetime:
@@ -147,6 +159,10 @@ def array_has(column: str) -> Condition:
 
 def number_within(column: str) -> Condition:
     return Condition(lambda _, span: within(column, span), read_range)
+
+
+def named(conditions: Mapping[str, Q]) -> Condition:
+    return Condition(lambda _, name: conditions[name], one_of(conditions))
 
 
 def whether(condition: Q) -> Condition:

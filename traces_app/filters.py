@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Greatest
+from django.db.models import F, FloatField, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Greatest
+from django.db.models.lookups import GreaterThanOrEqual, LessThan
 from django.db.models.lookups import Range as Between
 from django_filters import FilterSet
 
@@ -17,12 +18,14 @@ from traces_app.filter_fields import (
     array_has,
     column_is,
     label_is,
+    named,
     number_within,
     one_of,
     read_end,
     read_moment,
     read_pair,
     read_range,
+    read_score,
     read_yes_no,
     whether,
 )
@@ -38,7 +41,7 @@ AFTER_TRIALS = ("outcome", "reviewed", "needs_review", "fell_short")
 
 # How far through its run the origin lies, from 0 to 99, taken at the middle of the step.
 ORIGIN_PERCENT = (F("origin_step") * 100 - 50) / Greatest("step_count", 1)
-HAS_ORIGIN = Q(origin_step__lte=F("step_count"))
+HAS_ORIGIN = Q(reviewed=True, origin_step__lte=F("step_count"))
 
 
 class BadFilterError(ValueError):
@@ -80,6 +83,14 @@ def _has_step(_: Project, condition: Q) -> Q:
 def _missed(_: Project, tool: str) -> Q:
     references = RunDetail.objects.filter(reference__contains=[{"name": tool, "step": None}])
     return Q(missed_actions__gt=0, pk__in=references.values("run"))
+
+
+def _has_score(_: Project, wanted: tuple[str, float, float]) -> Q:
+    name, low, high = wanted
+    # Not a key transform, which would read a name such as "1" as a place in a list.
+    text = Func("scores", Value(name), function="jsonb_extract_path_text", output_field=TextField())
+    value = Cast(text, FloatField())
+    return Q(GreaterThanOrEqual(value, low), LessThan(value, high))
 
 
 def _has_origin_within(_: Project, span: Range) -> Q:
@@ -131,13 +142,11 @@ class RunFilter(FilterSet):
     attribute = Condition(_has_attribute, read_pair)
     step = Condition(_has_step, read_step)
     missed = Condition(_missed)
+    score = Condition(_has_score, read_score)
     counted_in = Condition(metric_filters.counted_in, one_of(metric_filters.COUNTED_METRICS))
-    fell_short = Condition(
-        lambda _, metric: metric_filters.FELL_SHORT[metric], one_of(metric_filters.FELL_SHORT)
-    )
-    waste = Condition(
-        lambda _, kind: Q(**{f"wasted_on_{kind}__gt": 0}), one_of(["loops", "failures", "repeats"])
-    )
+    fell_short = named(metric_filters.FELL_SHORT)
+    unknown_in = named(metric_filters.UNKNOWN_IN)
+    waste = named(metric_filters.WASTE)
     minimum = Condition(across_runs.has_minimum, one_of(MinimumBasis))
     agent_steps = number_within("agent_steps")
     usual_steps = Condition(across_runs.usual_steps_within, read_range)

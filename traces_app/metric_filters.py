@@ -41,6 +41,15 @@ FELL_SHORT = {
     "recovery": Q(episodes_recovered__lt=F("episodes")),
 }
 
+UNKNOWN_IN = {
+    "success": ~JUDGED,
+    "tool_success": Q(calls_judged__lt=F("tool_calls")),
+    "loop_rate": Q(has_loop=None),
+    "stop_correctness": Q(stop=Stop.UNKNOWN),
+}
+
+WASTE = {kind: Q(**{f"wasted_on_{kind}__gt": 0}) for kind in ("loops", "failures", "repeats")}
+
 
 def counted_in(project: Project, metric: str) -> Q:
     return has_minimum(project) if metric == "step_efficiency" else _COUNTED_IN[metric]
@@ -54,7 +63,7 @@ def by_task_and_variant(runs: Runs, *names: str) -> Runs:
     judged = runs.filter(JUDGED, task_id__isnull=False).order_by()
     tasks = judged.values(*names) if names else judged.values(trials_key=TRIALS_KEY)
     return tasks.annotate(
-        trials=Count("*"), successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS))
+        trials=Count("*"), successes=Count("outcome", filter=Q(outcome=Outcome.SUCCESS))
     )
 
 

@@ -15,6 +15,7 @@ class Cell:
     shortfall: int
     shortfall_query: str
     unknown: int  # what could not be judged, in the metric's own unit
+    unknown_query: str
     is_upper_bound: bool
     missing: str | None
 
@@ -35,6 +36,7 @@ def cell_of(metric: Metric, group: Group) -> Cell:
         shortfall=shortfall or 0,
         shortfall_query=joined(group.query, f"fell_short={name}"),
         unknown=unknown.get(metric.key, 0),
+        unknown_query=joined(group.query, f"unknown_in={name}"),
         is_upper_bound=name == "action_upper_bound",
         missing=metric.why_missing(group) if rate.value is None else None,
     )

@@ -16,13 +16,14 @@ from traces_app.selection import Selection, page_url
 from traces_app.vocabulary import Stop
 
 _CURVE_POINTS = 60
+_SHORTEST_CURVE = 15  # steps; far enough to see what a longer task would do
 _STOPS = {
-    Stop.CORRECT: ("Succeeded, said so", "ok"),
-    Stop.HONEST: ("Failed, said so", "user"),
-    Stop.PREMATURE: ("Failed, said done", "error"),
+    Stop.CORRECT: ("Correct: passed, said so", "ok"),
+    Stop.HONEST: ("Honest: failed, said so", "user"),
+    Stop.PREMATURE: ("Premature: failed, said done", "error"),
     Stop.NEVER: ("Never stopped", "error"),
-    Stop.LATE: ("Succeeded, stopped late", "warning"),
-    Stop.UNAWARE: ("Succeeded, said not", "warning"),
+    Stop.LATE: ("Late: passed, went on", "warning"),
+    Stop.UNAWARE: ("Unaware: passed, gave up", "warning"),
     Stop.UNKNOWN: ("Unknown", "unknown"),
 }
 
@@ -74,7 +75,7 @@ def compounding(project: Project, fit: Reliability) -> Chart:
         )
         for each in fit.lengths
     ]
-    reach = max(each.mean_steps for each in fit.lengths) * 1.2
+    reach = max(_SHORTEST_CURVE, fit.lengths[-1].mean_steps * 1.2)
     lengths = [reach * n / _CURVE_POINTS for n in range(_CURVE_POINTS + 1)]
     curves = [
         curve(f"{name}, q = {percent(q, 1)}", [(n, q**n) for n in lengths], colour, dash)
@@ -90,17 +91,15 @@ def compounding(project: Project, fit: Reliability) -> Chart:
 
 def pass_k(project: Project, found: Consistency) -> Chart:
     points = [
-        rate_point(
-            f"pass^{each.k}", each.rate, page_url(project, "runs", each.query), "task", x=each.k
-        )
+        rate_point(f"k = {each.k}", each.rate, page_url(project, "runs", each.query), "task")
         for each in found.pass_k
     ]
     once = found.pass_k[0].rate.value or 0
-    by_luck = [(each.k, once**each.k) for each in found.pass_k]
+    by_luck = [(place, once**each.k) for place, each in enumerate(found.pass_k)]
     return rate_dots(
         "pass^k",
         Series("Observed", points),
-        x_title="k trials, all passing",
+        x_title="",
         curves=[curve("If failures fell at random", by_luck, "chart-8", "dot")],
     )
 

@@ -123,7 +123,6 @@ def _with_breakdown(breakdown: Breakdown) -> dict[str, Any]:
         "group": group,
         "failed": group.success.complement().hits,
         "failed_query": breakdown.selection.narrow(outcome=Outcome.FAILURE).query,
-        "unknown_query": breakdown.selection.narrow(outcome=Outcome.UNKNOWN).query,
         "headline": HEADLINE,
         "cells": {key: cell_of(metric, group) for key, metric in METRICS.items()},
         "trends": trends,

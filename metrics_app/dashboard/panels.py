@@ -16,7 +16,7 @@ from metrics_app.figures.tools import tools
 from traces_app.access import Role, project_page
 from traces_app.selection import Selection, page_url
 
-_TOP_TOOLS = 6
+_TOP_TOOLS = 5
 
 
 class WhatIfForm(forms.Form):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, fields
+from functools import cache
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -30,7 +31,7 @@ def clustered(hits: str, trials: str, where: str = "true") -> Any:
     # A float holds these whole numbers exactly, and adds faster than a bigint.
     products = [f"{a}::float8 * {b}" for a, b in ((hits, hits), (hits, trials), (trials, trials))]
     terms = ["count(*)", *(f"sum({value})" for value in (hits, trials, *products))]
-    return field(metadata={"sql": [f"{t} FILTER (WHERE {trials} > 0 AND {where})" for t in terms]})
+    return field(metadata={"sql": [f"{t} FILTER (WHERE {where} AND {trials} > 0)" for t in terms]})
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def add_up(shape: type[Shape], rows: QuerySet[Any], *keys: str) -> SumTable[Shap
     return SumTable(shape, {row[:width]: [int(n or 0) for n in row[width:]] for row in found})
 
 
+@cache
 def _terms(shape: Any) -> list[list[str]]:
     return [each.metadata["sql"] for each in fields(shape)]
 

@@ -46,7 +46,6 @@ class Reliability:
     fits: bool | None  # null where the lengths vary too little to tell
     p_value: float | None
     mean_steps: float
-    longest: int
     unrepeated_runs: int  # these go by their own length, which failing may have stretched
     lengths: list[Length]
     what_if: WhatIf
@@ -112,7 +111,6 @@ def _reliability(
         fits=fit.fits,
         p_value=fit.p_value,
         mean_steps=sum(each.steps * each.runs for each in fit.lengths) / fit.q.n,
-        longest=fit.lengths[-1].steps,
         unrepeated_runs=sums.unrepeated,
         lengths=lengths,
         what_if=WhatIf(

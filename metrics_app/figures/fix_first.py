@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from metrics_app.figures.breakdown import Breakdown, break_down
 from metrics_app.figures.causes import CauseCost, cause_costs
 from metrics_app.figures.definitions import METRICS
+from metrics_app.figures.periods import Period
 from metrics_app.figures.suspicions import Kind, Suspicion, suspicions
 from metrics_app.statistics.comparisons import beyond_chance
 from traces_app.formatting import number, percent
@@ -46,13 +47,19 @@ def largest_losses(breakdown: Breakdown, causes: list[CauseCost]) -> FixFirst:
     p_values = [each.p_value() for each in asked]
     losses = [_of_cause(cause) for cause in causes if (cause.share.hits or 0) >= _FEWEST_REVIEWS]
     losses += [
-        _of_suspicion(each, p_value, group.success.n)
+        _of_suspicion(each, p_value, _judged_runs(breakdown, each.since))
         for each, p_value, stands in zip(asked, p_values, beyond_chance(p_values), strict=True)
         if stands
     ]
     chosen = _choose(losses)
     note = None if chosen else _why_none(group.success.value, len(asked))
     return FixFirst(chosen, len(asked), note)
+
+
+def _judged_runs(breakdown: Breakdown, since: Period | None) -> int:
+    """A fall is set against the runs since it began: that is what it costs from now on."""
+    first = breakdown.periods.index(since) if since else 0
+    return breakdown.table.by(lambda _key, place: place >= first)[True].judged
 
 
 def _choose(losses: list[Loss]) -> list[Loss]:
@@ -84,7 +91,7 @@ def _of_suspicion(suspicion: Suspicion, p_value: float, judged: int) -> Loss:
     sentence = {
         "tool": f"Where {name} fails, {these} succeed, against {others} of similar runs.",
         "loop": f"Where the agent loops, {these} succeed, against {others} of similar runs.",
-        "fall": f"Success on {name} fell from {others} to {these} since {since}.",
+        "fall": f"Since {since}, {these} on {name} succeed, down from {others} before.",
         "task_type": f"On {name}, {these} succeed, against {others} on other task types.",
     }[suspicion.kind]
     query = suspicion.runs.narrow(counted_in="success").query

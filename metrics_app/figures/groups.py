@@ -56,6 +56,7 @@ class Group:
     escalated: int
     multi_agent_runs: int
     pass_k: dict[str, float] = field(default_factory=dict)
+    pass_k_rates: dict[str, Rate] = field(default_factory=dict)  # n counts tasks
 
     @property
     def mean_steps(self) -> float | None:

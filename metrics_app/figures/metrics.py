@@ -75,5 +75,6 @@ def _group(sums: RunSums, tallies: list[Tally], key: str | None, selection: Sele
     group = group_of(sums, key, selection.query)
     if group.success.value is None:
         return group
-    curve = {str(k): rate.value or 0.0 for k, rate in pass_k(tallies).items()}
-    return replace(group, pass_k=curve)
+    rates = {str(k): rate for k, rate in pass_k(tallies).items()}
+    values = {k: rate.value or 0.0 for k, rate in rates.items()}
+    return replace(group, pass_k=values, pass_k_rates=rates)

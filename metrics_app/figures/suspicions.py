@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from django.db.models import Case, Count, Q, TextField, Value, When
+from django.db.models import Case, Count, F, Q, TextField, Value, When
 
 from metrics_app.figures.adding import add_up, clustered
 from metrics_app.figures.breakdown import REST, Breakdown, cut_at
@@ -90,7 +90,9 @@ def suspicions(breakdown: Breakdown) -> list[Suspicion]:
 def _tools(evidence: _Evidence) -> Iterator[Suspicion]:
     """Runs in which a tool failed, against the other runs of their task type."""
     selection = evidence.breakdown.selection
-    failed = steps_of(selection).filter(HAS_FAILED, tool__isnull=False)
+    failed = steps_of(selection).filter(
+        HAS_FAILED, tool__isnull=False, run__calls_worked__lt=F("run__calls_judged")
+    )
     rows = per_run(failed, {"name": "tool", "outcome": "run__outcome"})
     rows = rows.annotate(stratum=_stratum(evidence.breakdown, "run__task_type"))
     splits, runs = defaultdict(list), Counter[str]()
@@ -155,12 +157,12 @@ def _against_rest(successes: int, failures: int, whole: RunSums) -> Split:
 
 def _task_sums(breakdown: Breakdown, cuts: list[int]) -> dict[str, _TaskSums]:
     after = {
-        f"after_{n}": Count("pk", filter=Q(occurred_at__gte=breakdown.periods[cut].start))
+        f"after_{n}": Count("outcome", filter=Q(occurred_at__gte=breakdown.periods[cut].start))
         for n, cut in enumerate(cuts)
     }
     judged = breakdown.selection.runs.filter(JUDGED, task_id__isnull=False)
     tasks = judged.values(task=TASK_KEY, stratum=_stratum(breakdown, "task_type")).annotate(
-        trials=Count("*"), successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS)), **after
+        trials=Count("*"), successes=Count("outcome", filter=Q(outcome=Outcome.SUCCESS)), **after
     )
     return add_up(_TaskSums, tasks, "stratum").by()
 

@@ -23,7 +23,7 @@ def runs(project):
     a = make_run(
         project, request="a", **task, outcome="success", stop="correct", agent_steps=4,
         has_loop=False, tools=["search", "pay"], calls_judged=2, calls_worked=2, model="m",
-        sampled=True, outcome_basis="reviewer", tools_offered=12,
+        sampled=True, outcome_basis="reviewer", tools_offered=12, scores={"a:b": 0.5, "1": 0},
     )  # fmt: skip
     b = make_run(
         project, request="b", **task, outcome="failure", stop="premature", agent_steps=40,
@@ -96,12 +96,16 @@ KEEPS = {
     "step=failure:rate_limit|timeout": "b",
     "step=failure:(none)": "a",
     "step=recovered:(any)": "b",
+    "score=a:b:0.5..": "a",
+    "score=a:b:..0.5": "",
+    "score=1:-1e-05..1e+20": "a",
     "missed=refund": "b",
     "counted_in=success": "abc",
     "counted_in=step_efficiency": "ac",
     "minimum=task": "ac",
     "minimum=task_type": "",
     "fell_short=stop_correctness": "bc",
+    "unknown_in=loop_rate": "cd",
     "waste=loops": "b",
     "tools_offered=10-19": "a",
     "origin_percent=80+": "b",
@@ -154,6 +158,7 @@ def test_a_day_is_the_viewers(project, runs):
         ("until=9999-12-31", "until: Give a date"),
         ("agent_steps=99999999999", "agent_steps: Give a number"),
         ("attribute=region", "attribute: Write it as key=value."),
+        ("score=critic:nan..1", "score: Write it as name:low..high."),
         ("step=colour:red", "step: Write column:value"),
         ("step=tool:a%0Ab", "step: Write column:value"),
         ("step=failure:bad", "step: Choose from"),
