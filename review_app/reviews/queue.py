@@ -83,29 +83,30 @@ class Queue:
         )
 
     def take_next(self) -> Run | None:
-        """The run that this person was on, else the first that nobody else has open."""
-        waiting = self.runs.exclude(self._done()).exclude(self._skipped())
-        held = Lease.objects.filter(trace__project=self.project, until__gt=timezone.now())
-        run = waiting.filter(pk__in=held.filter(user=self.user).values("trace__run")).first()
-        free = waiting.exclude(pk__in=held.exclude(user=self.user).values("trace__run"))
-        while run := run or free.first():
-            if self.hold(run) == self.user:
+        """Lease the next run to this person, and give it."""
+        while run := self._next(self.runs):
+            if self.hold(run) == self.user:  # else someone got there first
                 return run
-            run = None  # someone else got there first
         return None
+
+    def look_ahead(self, current: Run) -> Run | None:
+        """The run that will follow. Others now prefer another, but take it if it is the last."""
+        run = self._next(self.runs.exclude(pk=current.pk))
+        if run:
+            lapsed = Lease(trace_id=run.pk, user=self.user, until=timezone.now())
+            Lease.objects.bulk_create([lapsed], ignore_conflicts=True)
+        return run
 
     def hold(self, run: Run) -> User:
         """Lease the run unless someone else has it, and say who has it now."""
         now = timezone.now()
-        own = Q(user=self.user, trace__project=self.project) & ~Q(pk=run.pk)
-        Lease.objects.filter(own | Q(pk=run.pk, until__lte=now)).delete()
         terms = {"user": self.user, "until": now + LEASE_TIME}
-        lease, is_new = Lease.objects.get_or_create(trace_id=run.pk, defaults=terms)
-        if lease.user_id != self.user.pk:
-            return lease.user
-        if not is_new:
-            Lease.objects.filter(pk=run.pk, user=self.user).update(**terms)
-        return self.user
+        Lease.objects.filter(user=self.user, trace__project=self.project).exclude(
+            pk=run.pk
+        ).delete()
+        if Lease.objects.filter(Q(user=self.user) | Q(until__lte=now), pk=run.pk).update(**terms):
+            return self.user
+        return Lease.objects.get_or_create(trace_id=run.pk, defaults=terms)[0].user
 
     def release(self) -> None:
         Lease.objects.filter(user=self.user, trace__project=self.project).delete()
@@ -115,6 +116,16 @@ class Queue:
 
     def unskip(self, runs: QuerySet[Run]) -> None:
         Skip.objects.filter(user=self.user, trace__run__in=runs.order_by().values("pk")).delete()
+
+    def _next(self, runs: QuerySet[Run]) -> Run | None:
+        """Where this person was, else the first run with no lease, else with a lapsed one."""
+        waiting = runs.exclude(self._done()).exclude(self._skipped())
+        own = waiting.filter(first_trace__lease__user=self.user)
+        return (
+            own.order_by("-first_trace__lease__until").first()
+            or waiting.filter(first_trace__lease=None).first()
+            or waiting.filter(first_trace__lease__until__lte=timezone.now()).first()
+        )
 
     def _reviews(self) -> QuerySet[Review]:
         current = Review.objects.filter(trace__project=self.project, replaced_at=None)

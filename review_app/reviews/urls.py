@@ -17,6 +17,7 @@ pages = [
     path("review/<str:trace_id>", run_pages.transcript, _QUEUED, "queue_run"),
     path("review/<str:trace_id>/compare", run_pages.compare, _QUEUED, "queue_run_compare"),
     path("review/<str:trace_id>/waterfall", run_pages.waterfall, _QUEUED, "queue_run_waterfall"),
+    path("review/<str:trace_id>/ahead", run_pages.ahead, name="queue_ahead"),
     path("review/<str:trace_id>/save", views.save, name="review_save"),
     path("review/<str:trace_id>/grade", views.grade, name="review_grade"),
     path("review/<str:trace_id>/skip", views.skip, name="queue_skip"),

@@ -7,6 +7,7 @@ from typing import Any
 from django.http import Http404, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
+from django_htmx.http import push_url
 
 from review_app.reviews import forms, sampling
 from review_app.reviews.memory import Action, Memory
@@ -23,6 +24,7 @@ from traces_app.models import Project, Review, Run
 from traces_app.reviews import set_final, steps_of_anchors, undo_review
 from traces_app.vocabulary import Outcome
 
+AHEAD_HEADER = "Misstep-Ahead"  # the trace id of the run that was fetched ahead
 _QUEUE_FILTERS = set(FILTERS) - {"reviewed", "needs_review"}
 
 
@@ -109,7 +111,7 @@ def skip(request: Any, place: Place, trace_id: str) -> HttpResponse:
     _queue(place).skip(run)
     skipped = Action(run.trace_id, place.run_url(run.trace_id), "Skipped a run")
     Memory(request, place.project).push(skipped)
-    return _onward(place, run)
+    return _onward(request, place, run)
 
 
 @action
@@ -179,7 +181,7 @@ def _saved(
     if review != earlier:
         saved = Action(run.trace_id, place.run_url(run.trace_id), _summary(run, review), review.pk)
         Memory(request, place.project).push(saved)
-    return _onward(place, run)
+    return _onward(request, place, run)
 
 
 def _summary(run: Run, review: Review) -> str:
@@ -190,12 +192,23 @@ def _summary(run: Run, review: Review) -> str:
     return f"Saved: {', '.join(str(part) for part in parts if part) or 'no step, no cause'}"
 
 
-def _onward(place: Place, run: Run) -> HttpResponse:
+def _onward(request: Any, place: Place, run: Run) -> HttpResponse:
     """In a queue, on to its next run. Elsewhere, back to this one."""
     if place.queue is None:
         return redirect(place.run_url(run.trace_id))
     following = place.queue.take_next()
-    return redirect(place.run_url(following.trace_id) if following else place.url("queue"))
+    if following is None:
+        return redirect(place.url("queue"))
+    url = place.run_url(following.trace_id)
+    # Suggestions for another trial of the task learn from this review, so must be drawn afresh.
+    same_task = run.task_id is not None and run.task_id == following.task_id
+    if request.headers.get(AHEAD_HEADER) != following.trace_id or same_task:
+        return redirect(url)
+    # The browser has fetched that run's page already, and lacks only the bar.
+    context = queue_bar(request, place, place.queue) | {"run": following}
+    response = render(request, "reviews/queue_bar.html", context)
+    response[AHEAD_HEADER] = following.trace_id
+    return push_url(response, url)
 
 
 def _refuse(reason: str) -> HttpResponse:

@@ -14,7 +14,7 @@ from review_app.reviews.forms import CauseForm
 from review_app.reviews.memory import Memory
 from review_app.reviews.panel import cause_groups
 from review_app.reviews.queue import Mode
-from review_app.reviews.views import queue_bar
+from review_app.reviews.views import AHEAD_HEADER, queue_bar
 from review_app.runs import waterfall as span_rows
 from review_app.runs.alignment import align, nearest_success, other_trials
 from review_app.runs.head import analysis_state, head_of
@@ -44,7 +44,7 @@ def tab(view: Callable[[Any, Place, Run], Context]) -> Callable[..., Any]:
         place = Place.of(request, queued=queued and request.role.can_review)
         try:
             run = find_run(project, trace_id)
-            frame = _frame(request, place, run)
+            frame = _frame(request, place, run) | _way_on(request, place, run)
         except Http404:
             return _no_run_yet(request, project, trace_id)
         except BadFilterError:
@@ -57,20 +57,23 @@ def tab(view: Callable[[Any, Place, Run], Context]) -> Callable[..., Any]:
 
 @tab
 def transcript(request: Any, place: Place, run: Run) -> Context:
-    reading = Reading(request, run, place.mode)
-    asked = number_in(request.GET, "at")
-    start = min(asked or reading.likeliest_origin or 1, run.step_count)
-    own = reading.reviews.own
-    return reading.context(start) | {
-        "reviews": reading.reviews,
-        "suggestions": reading.suggestions,
-        "reference": reference_of(run),
-        "run_findings": run.findings.filter(step=None),
-        "cause_groups": cause_groups(reading.causes, own.cause_id if own else None),
-        "cause_form": CauseForm(),
-        "is_grading": place.mode == Mode.GRADE,
-        "script_data": json_text(_script_data(request, reading, start) | {"opens": bool(asked)}),
-    }
+    return _transcript(request, place, run)
+
+
+@project_page(Role.REVIEWER)
+def ahead(request: Any, project: Project, trace_id: str) -> HttpResponse:
+    """The page that will follow this run in its queue, with a gap for the queue's bar."""
+    place, following = Place.of(request, queued=True), None
+    with suppress(BadFilterError):
+        following = place.queue and place.queue.look_ahead(find_run(project, trace_id))
+    if not following:
+        return HttpResponse(status=204)
+    run = find_run(project, following.trace_id)
+    context = _frame(request, place, run) | _transcript(request, place, run)
+    context |= {"tab": "transcript", "queue": place.queue, "is_ahead": True}
+    response = render(request, "runs/transcript.html", context)
+    response[AHEAD_HEADER] = run.trace_id
+    return response
 
 
 @tab
@@ -101,6 +104,23 @@ def waterfall(request: Any, place: Place, run: Run) -> Context:
     return {"page": page, "rows": [(bar, step_of.get(bar.span.span_id)) for bar in page]}
 
 
+def _transcript(request: Any, place: Place, run: Run) -> Context:
+    reading = Reading(request, run, place.mode)
+    asked = number_in(request.GET, "at")
+    start = min(asked or reading.likeliest_origin or 1, run.step_count)
+    own = reading.reviews.own
+    return reading.context(start) | {
+        "reviews": reading.reviews,
+        "suggestions": reading.suggestions,
+        "reference": reference_of(run),
+        "run_findings": run.findings.filter(step=None),
+        "cause_groups": cause_groups(reading.causes, own.cause_id if own else None),
+        "cause_form": CauseForm(),
+        "is_grading": place.mode == Mode.GRADE,
+        "script_data": json_text(_script_data(request, reading, start) | {"opens": bool(asked)}),
+    }
+
+
 def _script_data(request: Any, reading: Reading, start: int) -> Context:
     run, own = reading.run, reading.reviews.own
     findings = run.findings.filter(overruled=False, step__isnull=False)
@@ -116,8 +136,8 @@ def _script_data(request: Any, reading: Reading, start: int) -> Context:
 
 
 def _frame(request: Any, place: Place, run: Run) -> Context:
-    """What surrounds every tab: the head, and the way to other runs."""
-    context = head_of(run) | {
+    """What surrounds every tab."""
+    return head_of(run) | {
         "run": run,
         "tabs": {name: place.run_url(run.trace_id, name) for name in _TABS},
         "step_url": place.run_url(run.trace_id, at=""),  # a step's number completes it
@@ -126,16 +146,20 @@ def _frame(request: Any, place: Place, run: Run) -> Context:
         "list_url": place.url("runs", mode=None),
         "last_action": Memory(request, run.project).last_action,
     }
+
+
+def _way_on(request: Any, place: Place, run: Run) -> Context:
+    """The queue, which now holds the run for this person, or else the list's neighbours."""
     if queue := place.queue:
         holder = queue.hold(run)
-        context["held_by"] = None if holder == request.user else holder
-        return context | queue_bar(request, place, queue)
-    with suppress(BadFilterError):
+        held_by = None if holder == request.user else holder
+        return queue_bar(request, place, queue) | {"held_by": held_by}
+    try:
         neighbours = place.order.neighbours(place.runs, run)
-        context["previous_url"], context["next_url"] = (
-            each and place.run_url(each) for each in neighbours
-        )
-    return context
+    except BadFilterError:
+        return {}
+    previous, following = (each and place.run_url(each) for each in neighbours)
+    return {"previous_url": previous, "next_url": following}
 
 
 def _no_run_yet(request: Any, project: Project, trace_id: str) -> HttpResponse:

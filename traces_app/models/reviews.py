@@ -93,7 +93,7 @@ class Draw(models.Model):
 
 
 class Lease(models.Model):
-    """A queue handed this run to someone, and hands it to nobody else for a while."""
+    """A queue handed this run to someone. Until it lapses, nobody else is handed the run."""
 
     trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="lease")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")

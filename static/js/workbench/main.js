@@ -1,4 +1,5 @@
 // The run page. In a queue, each next run is swapped into the same document and started afresh.
+import { fetchAhead } from "./ahead.js";
 import { listenForKeys } from "./keys.js";
 import { Review } from "./review.js";
 import { Transcript, bringIntoView } from "./transcript.js";
@@ -16,6 +17,7 @@ function start() {
   const step = linked ? Number(linked[1]) : (resumeAt ?? data?.start);
   if (step) page.transcript?.goTo(step, { open: !resumeAt && (data.opens || Boolean(linked)) });
   resumeAt = null;
+  fetchAhead();
 
   const difference = document.getElementById("first-difference");
   if (difference) bringIntoView(difference, "center");
@@ -35,6 +37,7 @@ for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) 
   });
 }
 document.addEventListener("htmx:afterSettle", ({ target }) => {
+  if (target.id === "causes") fetchAhead(); // or the next run would lack the new cause
   if (target.id !== "content") return;
   if (!resumeAt) scrollTo(0, 0);
   document.getElementById("toast").hidden = true;

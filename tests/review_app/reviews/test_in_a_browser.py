@@ -68,7 +68,8 @@ def test_twenty_runs_with_no_mouse_and_two_keys_each(project, page, visit):
 
 def test_every_key_of_a_review_and_a_draft_that_survives(project, page, visit):
     record(project, failure(1), failure(2))
-    visit("review")
+    with page.expect_request_finished(lambda request: "/ahead" in request.url):
+        visit("review")
     first = page.url
     press(page, "Space d k x k 3 1 f n")
     expect(page.locator("#step-3 .step-body")).to_contain_text("Card expired")
@@ -85,6 +86,8 @@ def test_every_key_of_a_review_and_a_draft_that_survives(project, page, visit):
     assert review.contributing_anchors == run.steps.get(number=2).anchors[:1]
     assert (review.note, bool(review.overruled)) == ("just a note", True)
 
+    expect(page.locator(".run-request")).to_have_text("Refund order 1.")
+    expect(page).not_to_have_url(first)
     expect(page.locator("#note")).to_have_value("")
     press(page, "u")
     expect(page).to_have_url(first)

@@ -103,6 +103,17 @@ def test_two_people_get_different_runs_until_a_lease_ends(project, ann):
     assert Review.objects.filter(trace__trace_id=first, replaced_at=None).count() == 2
 
 
+def test_a_run_fetched_ahead_is_left_to_its_reader_unless_it_is_the_last(project, ann):
+    first, second, third = add_runs(project, 3)
+    bob, eve = Person(project, "bob"), Person(project, "eve")
+    ann.open()
+    assert ann.client.get(f"{QUEUE}/{first}/ahead")["Misstep-Ahead"] == second
+    assert [bob.open(), eve.open()] == [third, second]
+    headers = {"Misstep-Ahead": second}
+    saved = ann.client.post(f"{QUEUE}/{first}/save?mode=review", {"note": "x"}, headers=headers)
+    assert saved.url == f"{QUEUE}?mode=review"
+
+
 @pytest.mark.django_db(transaction=True)
 def test_people_who_ask_at_the_same_instant_get_different_runs(project):
     add_runs(project, 6)
