@@ -76,7 +76,7 @@ def _restore_reviews(
         reviewer = label(review.reviewer)
         if (reviewer, review.created_at) in known or reviewer in protected:
             continue
-        cause = review.cause and _cause(project, review.cause)
+        cause = _cause(project, review.cause) if review.cause else None
         if review.replaced_at:
             _keep_earlier_version(trace, review, cause)
         else:

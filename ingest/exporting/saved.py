@@ -1,7 +1,7 @@
 """The part of an exported line that `misstep import` reads back. The rest of it is derived."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -82,7 +82,7 @@ class SavedTrace(Struct):
     labels: SavedLabels | None = None
     scores: list[SavedScore] = []
     reviews: list[SavedReview] = []
-    drawn_for: list[Literal["review", "grade"]] = []
+    drawn_for: list[Annotated[str, Meta(pattern=r"\A(review|grade)\Z")]] = []
     # OTLP protobuf requests, compressed with zstd. JSON has them in base64.
     spans: bytes = b""
     logs: bytes = b""

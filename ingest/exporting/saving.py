@@ -1,6 +1,5 @@
 """Gathers what an export must hold of a project and its traces."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +15,7 @@ from ingest.exporting.saved import (
     SavedTrace,
 )
 from ingest.otlp.compression import zstd
-from ingest.storage import load_requests
+from ingest.storage import StoredTrace, load_requests
 from traces_app.causes import project_causes
 from traces_app.models import Cause, Project, Review, Trace
 from traces_app.vocabulary import CauseGroup, Outcome
@@ -32,33 +31,26 @@ def saved_project(project: Project) -> SavedProject:
     )
 
 
-def traces_with_entries(run_pks: Sequence[int]) -> dict[int, list[Trace]]:
-    """The traces of these runs, ready for `saved_traces`, in a fixed number of queries."""
+def saved_traces(trace_pks: Sequence[int]) -> dict[int, SavedTrace]:
+    """In a fixed number of queries. It opens their payloads, so give it few at a time."""
     reviews = Prefetch("reviews", Review.objects.select_related("cause"))
-    traces = Trace.objects.filter(run__in=run_pks).prefetch_related("scores", "draws", reviews)
-    by_run = defaultdict(list)
-    for trace in traces.order_by("trace_id"):
-        by_run[trace.run_id or 0].append(trace)
-    return by_run
+    traces = Trace.objects.filter(pk__in=trace_pks).prefetch_related("scores", "draws", reviews)
+    stored = load_requests(trace_pks)
+    return {trace.pk: _trace(trace, stored[trace.pk]) for trace in traces}
 
 
-def saved_traces(traces: Sequence[Trace]) -> list[SavedTrace]:
-    """Opens their payloads, so give it one run at a time."""
-    stored = load_requests(trace.pk for trace in traces)
-    return [
-        SavedTrace(
-            trace.trace_id,
-            trace.first_received_at,
-            Outcome(trace.outcome) if trace.outcome else None,
-            SavedLabels(**trace.labels) if trace.labels else None,
-            [_copied(score, SavedScore) for score in trace.scores.all()],
-            [_review(review) for review in trace.reviews.all()],
-            sorted(draw.purpose for draw in trace.draws.all()),
-            _packed(stored[trace.pk].spans),
-            _packed(stored[trace.pk].logs),
-        )
-        for trace in traces
-    ]
+def _trace(trace: Trace, stored: StoredTrace) -> SavedTrace:
+    return SavedTrace(
+        trace.trace_id,
+        trace.first_received_at,
+        Outcome(trace.outcome) if trace.outcome else None,
+        SavedLabels(**trace.labels) if trace.labels else None,
+        [_copied(score, SavedScore) for score in trace.scores.all()],
+        [_review(review) for review in trace.reviews.all()],
+        sorted(draw.purpose for draw in trace.draws.all()),
+        _packed(stored.spans),
+        _packed(stored.logs),
+    )
 
 
 def _copied(source: object, shape: Any) -> Any:

@@ -85,7 +85,7 @@ def _first_known(
     records: Iterator[Record], options: Options
 ) -> tuple[list[Record], Record | None, Format | None]:
     """The first record of a known format, and those before it without their bulk."""
-    before = []
+    before: list[Record] = []
     for record in islice(records, LOOK_AHEAD):
         if not record.damage and (found := _format_for(record.value, options)):
             return before, record, found

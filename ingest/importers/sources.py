@@ -57,7 +57,7 @@ class Source:
 @dataclass(frozen=True, slots=True)
 class Unpacked:
     source: Source
-    stream: io.BufferedReader
+    stream: "io.BufferedReader[Any]"
     fault: Callable[[], str | None]  # why the stream ended early, if it did
 
 
@@ -107,8 +107,9 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 def _file(path: Path, below: Path, named: bool) -> Source:
     size = path.stat().st_size if path.is_file() else None
-    opener = partial(path.open, "rb")
-    return Source(storable(str(path)), storable(below.as_posix()), opener, size, named)
+    return Source(
+        storable(str(path)), storable(below.as_posix()), lambda: path.open("rb"), size, named
+    )
 
 
 def _is_hidden(name: str) -> bool:
@@ -150,7 +151,7 @@ def unpack(
 
 
 def _contents(
-    source: Source, stream: io.BufferedReader, file: IO[bytes] | None, allowance: Allowance
+    source: Source, stream: "io.BufferedReader[Any]", file: IO[bytes] | None, allowance: Allowance
 ) -> Iterable[Source] | None:
     head = stream.peek(HEAD_BYTES)
     for magic, decompress in _COMPRESSIONS.items():

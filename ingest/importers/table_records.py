@@ -25,7 +25,7 @@ def find_header(start: str, is_known: Callable[[Row], bool]) -> Header | None:
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             names = [cell.strip() for cell in cells]
-            if is_known(Row.fromkeys(names, "")):
+            if is_known(Row(dict.fromkeys(names, ""))):
                 return Header(number, delimiter, names)
     return None
 

@@ -83,7 +83,7 @@ def _messages(record: dict[str, Any]) -> list[Any]:
     if not history:
         raise UnreadableError('The record has no "messages"')
     response = record["response"] if isinstance(record.get("response"), dict) else record
-    if is_message(choice := first_of(response, "choices").get("message")):
+    if is_message(choice := first_of(response, "choices").get("message", {})):
         return [*history, choice | {key: response.get(key) for key in ("model", "usage")}]
     if is_message(first_of(response, "output")):
         return [*history, *response["output"]]

@@ -123,7 +123,7 @@ def _head(simulation: _Simulation, task: _Task, info: _Info) -> Head:
 
 def _expected_actions(task: _Task, works_alone: bool) -> list[dict[str, Any]] | None:
     """With no user to ask, the agent must also do what the user would have."""
-    actions = task.evaluation_criteria and task.evaluation_criteria.actions
+    actions = (task.evaluation_criteria or _Criteria()).actions
     if actions is None:
         return None
     return [
@@ -136,7 +136,8 @@ def _expected_actions(task: _Task, works_alone: bool) -> list[dict[str, Any]] | 
 
 def _children(simulation: _Simulation, model: str | None) -> list[Child]:
     """What the simulated user does with its own tools is kept, as spans that are no steps."""
-    seen, unseen = [], []
+    seen: list[Message] = []
+    unseen: list[Child] = []
     for raw, message in zip(simulation.messages, read_messages(simulation.messages), strict=True):
         is_users_call = message.role == "user" and bool(message.calls)
         if is_users_call or (message.role == "tool" and raw.get("requestor") == "user"):

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from ingest.exporting.saved import VERSION
-from ingest.exporting.saving import saved_project, saved_traces, traces_with_entries
+from ingest.exporting.saving import saved_project, saved_traces
 from review_app.api.representations import runs_json, steps_json
-from review_app.transfer.exporting.batches import batches
+from review_app.transfer.exporting.batches import batches, opened
 from traces_app.models import Run
 from traces_app.selection import Selection
 
@@ -20,17 +20,15 @@ _LINE_BREAKS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\
 def run_lines(chosen: Selection) -> Iterator[bytes]:
     once = {"project": saved_project(chosen.project)}
     for pks in batches(chosen.runs, BATCH_RUNS):
-        runs = {run.trace_id: run for run in Run.objects.filter(pk__in=pks)}
-        traces = traces_with_entries(pks)
-        for listed in runs_json(pks):
-            run = runs[listed["trace_id"]]
-            try:
-                shown = listed | steps_json(run)
-            except Run.DoesNotExist:  # deleted since the export began
-                continue
-            saved = {"misstep_export": VERSION, **once, "traces": saved_traces(traces[run.pk])}
-            yield json_line(shown | saved)
-            once = {}
+        listed = {run["trace_id"]: run for run in runs_json(pks)}
+        for group in opened(chosen.project, pks):
+            saved = saved_traces([trace.pk for examined in group for trace in examined.traces])
+            for examined in group:
+                if run := listed.get(examined.traces[0].trace_id):
+                    traces = [saved[trace.pk] for trace in examined.traces if trace.pk in saved]
+                    own = {"misstep_export": VERSION, **once, "traces": traces}
+                    yield json_line(run | steps_json(Run.objects.get(pk=examined.pk)) | own)
+                    once = {}
 
 
 def json_line(value: Any) -> bytes:

@@ -1,16 +1,15 @@
 """Recovered episodes as chats, in the form that fine-tuning services take."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from ingest.importers.json_text import as_text
 from ingest.transcript import Step, Transcript
-from metrics_app.analysis import Examined, examine
+from metrics_app.analysis import Examined
 from metrics_app.verdicts.shapes import StepVerdict
-from review_app.transfer.exporting.batches import batches
+from review_app.transfer.exporting.batches import batches, opened
 from review_app.transfer.exporting.lines import json_line
-from traces_app.models import Run
 from traces_app.selection import Selection
 from traces_app.text import storable_value
 from traces_app.vocabulary import Outcome, StepKind
@@ -23,16 +22,12 @@ Judged = tuple[Step, StepVerdict]
 
 def recovery_lines(chosen: Selection) -> Iterator[bytes]:
     for pks in batches(chosen.runs.filter(episodes_recovered__gt=0), BATCH_RUNS):
-        for run in Run.objects.filter(pk__in=pks):
-            try:
-                examined = examine(run)
-            except Run.DoesNotExist:  # deleted since the export began
-                continue
-            for example in _examples(run, examined, chosen.filters.get("tool", ())):
+        for examined in chain.from_iterable(opened(chosen.project, pks)):
+            for example in _examples(examined, chosen.filters.get("tool", ())):
                 yield json_line(storable_value(example))
 
 
-def _examples(run: Run, examined: Examined, tools: Sequence[str]) -> Iterator[Json]:
+def _examples(examined: Examined, tools: Sequence[str]) -> Iterator[Json]:
     steps = list(examined.steps())
     for failed, verdict in steps:
         episode = verdict.episode
@@ -40,7 +35,9 @@ def _examples(run: Run, examined: Examined, tools: Sequence[str]) -> Iterator[Js
             continue
         told = _until_it_speaks(_at_depth(failed.depth, steps), episode.last_step)
         # What follows the recovery is worth learning only if the run came right.
-        good_until = len(steps) if run.outcome == Outcome.SUCCESS else episode.last_step
+        good_until = (
+            len(steps) if examined.verdict.outcome == Outcome.SUCCESS else episode.last_step
+        )
         messages = _messages(told, range(failed.number + 1, good_until + 1))
         if failed.arguments is None or not any(message.get("weight") for message in messages):
             continue  # its content was not captured, or the agent did nothing to learn from
@@ -48,9 +45,9 @@ def _examples(run: Run, examined: Examined, tools: Sequence[str]) -> Iterator[Js
             "messages": [*_opening(examined.transcript, told), *messages],
             **_tools(examined.transcript),
             "metadata": {
-                "trace_id": run.trace_id,
-                "task_type": run.task_type,
-                "outcome": run.outcome,
+                "trace_id": examined.traces[0].trace_id,
+                "task_type": examined.transcript.labels.task_type,
+                "outcome": examined.verdict.outcome,
                 "failed_step": failed.number,
                 "tool": verdict.tool,
                 "failure": verdict.failure,

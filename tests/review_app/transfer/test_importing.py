@@ -114,6 +114,13 @@ def test_verdicts_by_each_kind_of_id_survive_reanalysis(project):
     assert project.runs.get(task_id="c").task_type == "billing"
 
 
+def test_a_verdict_costs_one_query(project, django_assert_max_num_queries):
+    bring(project, lines(*map(chat, range(60))))
+    table = "task_id,outcome\n" + "".join(f"{task},fail\n" for task in range(60))
+    with django_assert_max_num_queries(60 + 70):
+        assert bring(project, table).verdicts == 60
+
+
 def test_the_last_word_on_a_run_counts(project):
     bring(project, chat(1), "task_id,outcome\n1,pass\n1,fail\n1,pass")
     assert outcomes(project) == ["success"]
