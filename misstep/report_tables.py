@@ -26,6 +26,11 @@ def print_section(section: str, answer: Json, by: str) -> None:
     show(_metrics(answer, by) if section == "metrics" else TABLES[section](answer))
 
 
+def metrics_table(first_heading: str, groups: Iterable[Json]) -> Table:
+    rows = ([group["key"], group["runs"], *_rates(group, _HEADLINE)] for group in groups)
+    return table([first_heading, "Runs", *_HEADLINE.values()], rows)
+
+
 def _rate(rate: Json | None, upper_bound: bool = False) -> str:
     rate = rate and rate.get("rate", rate)  # some come wrapped with their query
     if not rate or rate["value"] is None:
@@ -50,8 +55,7 @@ def _metrics(answer: Json, by: str = "task_type") -> Parts:
         yield "No runs match."
         return
     groups = [*answer["groups"], overall]
-    rows = ([group["key"], group["runs"], *_rates(group, _HEADLINE)] for group in groups)
-    yield table([label(by), "Runs", *_HEADLINE.values()], rows)
+    yield metrics_table(label(by), groups)
     yield "Each cell: the value, its 95% interval, and how many it is counted over."
     if any(group["action_basis"] == "rules" for group in groups):
         yield "≤ marks an upper bound: those runs have no expected actions to be judged against."

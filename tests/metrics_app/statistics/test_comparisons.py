@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -53,3 +54,18 @@ def test_a_change_is_judged_much_as_by_a_chi_square_test():
 )
 def test_holm(p_values, expected):
     assert beyond_chance(p_values) == expected
+
+
+def test_forty_idle_suspicions_raise_an_alarm_at_most_one_time_in_twenty():
+    random, sizes = np.random.default_rng(1), range(5, 45)
+    guarded = unguarded = 0
+    for failed in random.random((400, 150)) < 0.3:
+        total = int(failed.sum())
+        suspects = [int(random.choice(failed, size, replace=False).sum()) for size in sizes]
+        p_values = [
+            excess_p_value([Split(failures, size, total - failures, 150 - size)])
+            for failures, size in zip(suspects, sizes, strict=True)
+        ]
+        guarded += any(beyond_chance(p_values))
+        unguarded += min(p_values) < 0.05
+    assert guarded / 400 <= 0.05 < 0.5 < unguarded / 400
