@@ -70,8 +70,9 @@ def visit(project, settings):
 
     def send(client, method, route):
         url = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: values.get(part[1], "1"), route.pattern)
+        body = "" if route.is_in_project else "{}"  # OTLP looks at the type of a body first
         with transaction.atomic(), CaptureQueriesContext(connection) as queries:
-            response = client.generic(method, url)
+            response = client.generic(method, url, body, "application/json")
             transaction.set_rollback(True)
         changes = re.compile(r"\b(INSERT INTO|DELETE FROM|UPDATE \S+ SET)\b")
         writes = [each["sql"] for each in queries if changes.search(each["sql"])]

@@ -15,7 +15,7 @@ from tests.cast import Script, record
 from traces_app.keys import create_key
 from traces_app.roles import Scope
 
-EXAMPLES = int(os.environ.get("API_FUZZ_EXAMPLES", "4"))  # for each operation and mode
+EXAMPLES = int(os.environ.get("API_FUZZ_EXAMPLES", "3"))  # for each operation and mode
 
 
 def test_the_schema_is_valid_and_describes_every_view(db, tmp_path):

@@ -33,7 +33,7 @@ class RedactionForm(forms.Form):
         label="Store prompts, answers, arguments and results",
         required=False,
         help_text="Without them, runs keep their steps, errors and tokens, but much less can be "
-        "judged or reviewed.",
+        "judged or reviewed. Silent tool failures go unseen, so tool success reads too high.",
     )
     sample = forms.CharField(
         label="Try it on some text",

@@ -56,6 +56,14 @@ def test_what_arrived_is_sorted_into_runs_and_other_traces(project):
     assert "GET /health" in member(project, "viewer").get(SETUP).text
 
 
+def test_coverage_warns_that_without_content_silent_failures_go_unseen(project, admin_client):
+    record(project, Script().say("Hello."))
+    assert "reads too high" not in admin_client.get(SETUP).text
+    project.keep_content = False
+    project.save()
+    assert "reads too high" in admin_client.get(SETUP).text
+
+
 def test_a_stalled_backlog_shows_its_age_on_every_page(project):
     store_traces(project, Script().say("Hello.").request())
     project.traces.update(due_at=timezone.now() - timedelta(hours=3, seconds=1))
