@@ -1,15 +1,19 @@
-"""Gathers the evidence on a stored run from narrow rows, in a fixed number of queries."""
+"""Gathers the evidence on stored runs from narrow rows, in a fixed number of queries."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
-from django.db.models import F, FilteredRelation, Q
+from django.db.models import F, FilteredRelation, Q, Window
+from django.db.models.functions import RowNumber
 
 from metrics_app.suggestions.departure import CallRow, first_departure
 from metrics_app.suggestions.precedents import Precedent, marked_before, rule_records
 from metrics_app.suggestions.ranking import Suggestion, rank
 from metrics_app.verdicts.shapes import Lead
 from traces_app.causes import causes_by_key
-from traces_app.models import Run, RunDetail, Step
+from traces_app.models import Project, Run, RunDetail, Step
 from traces_app.vocabulary import Outcome, StepKind
 
 SUCCESSES_COMPARED = 5
@@ -18,63 +22,79 @@ REVIEWS_LEARNED_FROM = 200
 
 
 def suggest_origins(run: Run) -> list[Suggestion]:
-    """Up to three likely origins of a failed or suspect run, best first.
-
-    The run's own reviews play no part, so what was suggested can be held against them.
-    """
-    if run.outcome != Outcome.FAILURE and not run.suspect:
-        return []
-    stored = RunDetail.objects.filter(run=run).values_list("leads", flat=True).first()
-    calls, successes = _calls_of_run_and_successes(run)
-    precedents = _precedents(run)
-    leads = [
-        *(Lead(**lead) for lead in stored or ()),
-        *first_departure(calls, successes),
-        *marked_before(calls, run.task_type, run.task_id, precedents),
-    ]
-    causes = causes_by_key(run.project)  # the team may have merged a default cause into its own
-    return [
-        replace(each, cause=causes[each.cause].key) if each.cause in causes else each
-        for each in rank(leads, rule_records(precedents))
-    ]
+    """Up to three likely origins of a failed or suspect run, best first."""
+    return suggest_for_runs([run]).get(run.pk, [])
 
 
-def _calls_of_run_and_successes(run: Run) -> tuple[list[CallRow], list[list[CallRow]]]:
-    """Successes of the run's own variant come first: another may have other tools."""
-    same_task = Run.objects.filter(
-        project_id=run.project_id,
-        task_type=run.task_type,
-        task_id=run.task_id,
+def suggest_for_runs(runs: Sequence[Run]) -> dict[int, list[Suggestion]]:
+    """For runs of one project. A run's own reviews play no part, so they can be held against it."""
+    runs = [run for run in runs if run.outcome == Outcome.FAILURE or run.suspect]
+    if not runs:
+        return {}
+    project = runs[0].project
+    stored = dict(RunDetail.objects.filter(run__in=runs).values_list("run", "leads"))
+    successes = _successes_of_same_task(project, runs)
+    calls = _calls([*successes, *chain.from_iterable(successes.values())])
+    reviewed = _precedents(project)
+    causes = causes_by_key(project)  # the team may have merged a default cause into its own
+
+    def suggest(run: Run) -> list[Suggestion]:
+        precedents = [each for pk, each in reviewed.items() if pk != run.pk][:REVIEWS_LEARNED_FROM]
+        leads = [
+            *(Lead(**lead) for lead in stored.get(run.pk, ())),
+            *first_departure(calls[run.pk], [calls[pk] for pk in successes[run.pk]]),
+            *marked_before(calls[run.pk], run.task_type, run.task_id, precedents),
+        ]
+        return [
+            replace(each, cause=causes[each.cause].key) if each.cause in causes else each
+            for each in rank(leads, rule_records(precedents))
+        ]
+
+    return {run.pk: suggest(run) for run in runs}
+
+
+def _successes_of_same_task(project: Project, runs: Sequence[Run]) -> dict[int, list[int]]:
+    """Those of the run's own variant come first: another may have other tools."""
+    newest_first = ["-occurred_at", "-trace_id"]
+    latest = project.runs.filter(
+        task_type__in={run.task_type for run in runs},
+        task_id__in={run.task_id or "" for run in runs},
         outcome=Outcome.SUCCESS,
-    ).values_list("pk", "variant")
-    found = list(same_task[: 10 * SUCCESSES_COMPARED]) if run.task_id else []
-    found.sort(key=lambda row: row[1] != run.variant)
-    calls: dict[int, list[CallRow]] = {pk: [] for pk, _ in found[:SUCCESSES_COMPARED]}
-    calls[run.pk] = []
+    ).alias(age=Window(RowNumber(), ["task_type", "task_id", "variant"], newest_first))
+    of_task = defaultdict(list)
+    found = latest.filter(age__lte=SUCCESSES_COMPARED).order_by(*newest_first)
+    for pk, variant, *task in found.values_list("pk", "variant", "task_type", "task_id"):
+        of_task[tuple(task)].append((pk, variant))
+
+    def nearest(run: Run) -> list[int]:
+        ranked = sorted(of_task[run.task_type, run.task_id], key=lambda row: row[1] != run.variant)
+        return [pk for pk, _ in ranked[:SUCCESSES_COMPARED]]
+
+    return {run.pk: nearest(run) for run in runs}
+
+
+def _calls(run_pks: list[int]) -> dict[int, list[CallRow]]:
     rows = Step.objects.filter(
-        run__in=list(calls), number__lte=STEPS_COMPARED, kind__in=(StepKind.TOOL, StepKind.HANDOFF)
+        run__in=run_pks, number__lte=STEPS_COMPARED, kind__in=(StepKind.TOOL, StepKind.HANDOFF)
     )
+    calls = defaultdict(list)
     for run_pk, *row in rows.values_list("run", *CallRow._fields):
         calls[run_pk].append(CallRow(*row))
-    return calls.pop(run.pk), list(calls.values())
+    return calls
 
 
-def _precedents(run: Run) -> list[Precedent]:
+def _precedents(project: Project) -> dict[int, Precedent]:
     reviewed = (
-        Run.objects.filter(project_id=run.project_id, reviewed=True)
-        .exclude(pk=run.pk)
+        project.runs.filter(reviewed=True)
         .annotate(origin=FilteredRelation("steps", condition=Q(steps__number=F("origin_step"))))
         .values_list(
-            "task_type",
-            "task_id",
-            "tools",
-            "detail__leads",
-            "cause__key",
+            *("pk", "task_type", "task_id", "tools", "detail__leads", "cause__key"),
             *(f"origin__{name}" for name in CallRow._fields),
         )
     )
-    return [
-        Precedent(
+    latest = reviewed[: REVIEWS_LEARNED_FROM + 1]  # one of them may be the run itself
+    return {
+        pk: Precedent(
             task_type,
             task_id,
             tools,
@@ -82,5 +102,5 @@ def _precedents(run: Run) -> list[Precedent]:
             cause,
             CallRow(*origin) if origin[0] else None,
         )
-        for task_type, task_id, tools, leads, cause, *origin in reviewed[:REVIEWS_LEARNED_FROM]
-    ]
+        for pk, task_type, task_id, tools, leads, cause, *origin in latest
+    }

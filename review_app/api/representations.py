@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from ingest.transcript import Step
-from metrics_app.analysis import examine
-from metrics_app.suggestions import suggest_origins
+from metrics_app.analysis import Examined, examine
+from metrics_app.suggestions import suggest_for_runs
 from metrics_app.verdicts.shapes import StepVerdict
 from review_app.api.serializers import FindingSerializer, SuggestionSerializer
 from review_app.reviews.serializers import reviews_json
@@ -38,7 +38,7 @@ def runs_json(run_pks: Sequence[int]) -> list[Json]:
     """These runs without their steps, newest first, in a fixed number of queries."""
     runs = list(_in_full(Run.objects.filter(pk__in=run_pks)))
     reviews = reviews_json(run_pks)
-    suggestions = {run.pk: suggest_origins(run) for run in runs}
+    suggestions = suggest_for_runs(runs)
     return [
         {
             **_pick(run, _OF_RUN),
@@ -57,12 +57,11 @@ def runs_json(run_pks: Sequence[int]) -> list[Json]:
 def run_with_steps_json(run: Run) -> Json:
     if not (listed := runs_json([run.pk])):
         raise Run.DoesNotExist
-    return listed[0] | steps_json(run)
+    return listed[0] | steps_json(examine(run))
 
 
-def steps_json(run: Run) -> Json:
+def steps_json(examined: Examined) -> Json:
     """The fields that need the run's payloads: its steps, and its request and answer uncut."""
-    examined = examine(run)
     in_full = {
         "request": examined.transcript.request,
         "final_answer": examined.transcript.final_answer,

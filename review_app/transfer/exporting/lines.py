@@ -9,7 +9,6 @@ from ingest.exporting.saved import VERSION
 from ingest.exporting.saving import saved_project, saved_traces
 from review_app.api.representations import runs_json, steps_json
 from review_app.transfer.exporting.batches import batches, opened
-from traces_app.models import Run
 from traces_app.selection import Selection
 
 BATCH_RUNS = 200
@@ -27,7 +26,7 @@ def run_lines(chosen: Selection) -> Iterator[bytes]:
                 if run := listed.get(examined.traces[0].trace_id):
                     traces = [saved[trace.pk] for trace in examined.traces if trace.pk in saved]
                     own = {"misstep_export": VERSION, **once, "traces": traces}
-                    yield json_line(run | steps_json(Run.objects.get(pk=examined.pk)) | own)
+                    yield json_line(run | steps_json(examined) | own)
                     once = {}
 
 
