@@ -456,7 +456,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='run',
-            index=models.Index(fields=['project', 'task_type', 'task_id'], name='run_task'),
+            index=models.Index(fields=['project', 'task_type', 'task_id'], include=('agent_steps', 'outcome', 'variant', 'stated_complexity', 'occurred_at'), name='run_task'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('reviewed', True)), fields=['project'], name='run_reviewed'),
         ),
         migrations.CreateModel(
             name='SpanKey',
@@ -506,7 +510,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='step',
-            index=models.Index(condition=models.Q(('failure__isnull', False)), fields=['run'], name='step_failed'),
+            index=models.Index(condition=models.Q(('failure__isnull', False)), fields=['run'], include=('tool',), name='step_failed'),
         ),
         migrations.AddIndex(
             model_name='step',

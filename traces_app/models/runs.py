@@ -116,7 +116,12 @@ class Run(models.Model):
         ordering = ["-occurred_at", "-first_trace_id"]
         indexes = [
             models.Index(fields=["project", "-occurred_at", "-first_trace"], name="run_newest"),
-            models.Index(fields=["project", "task_type", "task_id"], name="run_task"),
+            models.Index(
+                fields=["project", "task_type", "task_id"],
+                include=["agent_steps", "outcome", "variant", "stated_complexity", "occurred_at"],
+                name="run_task",
+            ),
+            models.Index(fields=["project"], condition=Q(reviewed=True), name="run_reviewed"),
         ]
 
     def __str__(self) -> str:
@@ -184,7 +189,12 @@ class Step(models.Model):
         ordering = ["run_id", "number"]
         # The few steps that figures count one by one; all else is summed on the run.
         indexes = [
-            models.Index(fields=["run"], condition=Q(failure__isnull=False), name="step_failed"),
+            models.Index(
+                fields=["run"],
+                include=["tool"],
+                condition=Q(failure__isnull=False),
+                name="step_failed",
+            ),
             models.Index(fields=["run"], condition=Q(kind="handoff"), name="step_handoff"),
             models.Index(fields=["run"], condition=Q(choice="wrong"), name="step_wrong"),
         ]
