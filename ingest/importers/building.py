@@ -15,6 +15,7 @@ from ingest.importers.shapes import Context, Item, Problem, UnreadableError
 from ingest.otlp.messages import TracesRequest
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _INT64 = range(-(2**63), 2**63)
 _KINDS = {name.rpartition("_")[2].lower(): kind for name, kind in Span.SpanKind.items()}
 _STATUS_CODES = {"ok": Status.STATUS_CODE_OK, "error": Status.STATUS_CODE_ERROR}
@@ -59,18 +60,23 @@ def request_of(drafts: Iterable[Draft]) -> TracesRequest:
 
 
 def _fill_span(span: Span, draft: Draft) -> None:
-    span.trace_id, span.span_id, span.name = draft.trace_id, draft.span_id, draft.name
+    span.trace_id, span.span_id, span.name = draft.trace_id, draft.span_id, _encodable(draft.name)
     span.parent_span_id = draft.parent_id or b""
     span.start_time_unix_nano = draft.start_ns
     span.end_time_unix_nano = draft.end_ns
     span.kind = _KINDS.get(_last_word(draft.kind), Span.SPAN_KIND_UNSPECIFIED)
     if code := _STATUS_CODES.get(_last_word(draft.status)):
-        span.status.code, span.status.message = code, draft.status_message or ""
+        span.status.code, span.status.message = code, _encodable(draft.status_message or "")
     _add_all(span.attributes, draft.attributes)
     for name, time_ns, values in draft.events:
         _add_all(span.events.add(name=name, time_unix_nano=time_ns).attributes, values)
     for trace_id, span_id in draft.links:
         span.links.add(trace_id=trace_id, span_id=span_id)
+
+
+def _encodable(text: str) -> str:
+    """Half an emoji can still turn up when JSON text inside a value is parsed."""
+    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def _last_word(text: str | None) -> str:
@@ -97,7 +103,7 @@ def _add_all(pairs: Any, values: Attributes) -> None:
 def _set(target: AnyValue, value: Any) -> None:
     """As an SDK would send it: a list of scalars is an array, and other structure is JSON text."""
     if isinstance(value, str):
-        target.string_value = value
+        target.string_value = _encodable(value)
     elif isinstance(value, bool):
         target.bool_value = value
     elif isinstance(value, int) and value in _INT64:

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from traces_app.text import storable
+
 # The standard parser, since orjson reads 128-bit trace ids as floats and refuses NaN.
 _DECODER = json.JSONDecoder()
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -31,8 +33,8 @@ def parsed(value: Any) -> Any:
     return inner if end == len(text) else value
 
 
-def to_json(value: Any, *, ascii_only: bool = False) -> str:
-    return json.dumps(value, ensure_ascii=ascii_only)
+def to_json(value: Any) -> str:
+    return storable(json.dumps(value, ensure_ascii=False))
 
 
 def as_text(value: Any) -> str:

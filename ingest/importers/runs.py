@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ingest import attributes
+from ingest.dialects.messages.shapes import Call, Message, Speaker
 from ingest.importers.building import Draft, request_of, source_of
 from ingest.importers.ids import SPAN_BYTES, TRACE_BYTES, derived_id
 from ingest.importers.json_text import as_text, parsed, to_json
-from ingest.importers.messages import Call, Message, Result
+from ingest.importers.messages import OpenCalls, Placed, result_text
 from ingest.importers.shapes import Context
 from ingest.otlp.messages import TracesRequest
 from ingest.transcript import Ending
@@ -54,8 +55,8 @@ def outcome_of(success: bool | None) -> Outcome | None:
     return None if success is None else Outcome.SUCCESS if success else Outcome.FAILURE
 
 
-def chat_request(head: Head, messages: list[Message], context: Context) -> TracesRequest:
-    system = [message.text for message in messages if message.role == "system"]
+def chat_request(head: Head, messages: list[Placed], context: Context) -> TracesRequest:
+    system = [each.said.text for each in messages if each.said.speaker is Speaker.SYSTEM]
     head.instructions = "\n\n".join(filter(None, [head.instructions, *system]))
     return run_request(head, list(message_spans(messages, head.model)), context)
 
@@ -119,35 +120,37 @@ def step_span(kind: StepKind, index: int, text: str, agent: str | None = None) -
     return Child(kind.value, index, said)
 
 
-def tool_span(index: int, call: Call, result: Result, agent: str | None = None) -> Child:
+def tool_span(index: int, call: Call, result: str, error: str | None, agent: str | None) -> Child:
     values = {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.agent.name": agent,
         "gen_ai.tool.name": call.name,
         "gen_ai.tool.call.id": call.id,
         "gen_ai.tool.call.arguments": None if call.arguments is None else as_text(call.arguments),
-        "gen_ai.tool.call.result": result.text,
+        "gen_ai.tool.call.result": result,
     }
-    return Child(f"execute_tool {call.name}", index, values, result.error)
+    return Child(f"execute_tool {call.name}", index, values, error)
 
 
-def message_spans(messages: list[Message], model: str | None) -> Iterator[Child]:
-    calls = _OpenCalls()
+def message_spans(messages: list[Placed], model: str | None) -> Iterator[Child]:
+    calls = OpenCalls()
     for turn in _turns(messages):
         first = turn[0]
-        if first.role == "assistant":
+        if first.said.speaker is Speaker.ASSISTANT:
             calls.open(turn)
             yield _chat_span(turn, model)
         for message in turn:
-            for result in message.results:
+            for result in message.said.results:
                 asker, call = calls.answer(result, message)
-                yield tool_span(asker.index, call, result, asker.name if call.id else None)
-        if first.role == "user" and (first.text or first.images or not first.results):
-            yield _user_span(first)
+                text = result_text(result) or message.error or ""
+                error = (message.error or result.text or "") if result.failed else None
+                yield tool_span(asker.index, call, text, error, call.id and asker.said.name)
+        if first.said.speaker is Speaker.USER:
+            yield from _user_span(first.index, first.said)
 
 
-def _turns(messages: list[Message]) -> list[list[Message]]:
-    turns: list[list[Message]] = []
+def _turns(messages: list[Placed]) -> list[list[Placed]]:
+    turns: list[list[Placed]] = []
     for message in messages:
         if message.continues and turns:
             turns[-1].append(message)
@@ -156,22 +159,24 @@ def _turns(messages: list[Message]) -> list[list[Message]]:
     return turns
 
 
-def _user_span(message: Message) -> Child:
-    span = step_span(StepKind.USER, message.index, message.text)
-    if message.images:
-        span.attributes["gen_ai.input.messages"] = _from_user(message.text, message.images)
-    return span
+def _user_span(index: int, said: Message) -> Iterator[Child]:
+    """Several formats carry results in a user message, which is a turn only if it says more."""
+    if said.text or said.images or not said.results:
+        span = step_span(StepKind.USER, index, said.text or "")
+        if said.images:
+            span.attributes["gen_ai.input.messages"] = _from_user(said.text or "", said.images)
+        yield span
 
 
-def _chat_span(turn: list[Message], model: str | None) -> Child:
-    deciding = next((each for each in turn if each.calls), turn[-1])
+def _chat_span(turn: list[Placed], model: str | None) -> Child:
+    deciding = next((each for each in turn if each.said.calls), turn[-1])
     model = deciding.model or model
-    answer = {"role": "assistant", "parts": [part for each in turn for part in _parts(each)]}
-    if deciding.finish_reason:
-        answer["finish_reason"] = deciding.finish_reason
+    answer = {"role": "assistant", "parts": [part for each in turn for part in _parts(each.said)]}
+    if deciding.said.finish:
+        answer["finish_reason"] = deciding.said.finish
     values = {
         "gen_ai.operation.name": "chat",
-        "gen_ai.agent.name": deciding.name,
+        "gen_ai.agent.name": deciding.said.name,
         "gen_ai.request.model": model,
         "gen_ai.output.messages": to_json([answer]),
     }
@@ -179,50 +184,10 @@ def _chat_span(turn: list[Message], model: str | None) -> Child:
     return Child(f"chat {model}" if model else "chat", deciding.index, values | usage)
 
 
-def _parts(message: Message) -> Iterator[dict[str, Any]]:
-    if message.reasoning:
-        yield {"type": "reasoning", "content": message.reasoning}
-    if message.text:
-        yield {"type": "text", "content": message.text}
-    for call in message.calls:
+def _parts(said: Message) -> Iterator[dict[str, Any]]:
+    if said.reasoning:
+        yield {"type": "reasoning", "content": said.reasoning}
+    if said.text:
+        yield {"type": "text", "content": said.text}
+    for call in said.calls:
         yield {"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}
-
-
-class _OpenCalls:
-    """Pairs results with calls. Real files repeat call ids, leave them empty, or have none."""
-
-    def __init__(self) -> None:
-        self._by_id: dict[str, list[tuple[Message, Call]]] = {}
-        self._latest: dict[int, tuple[Message, Call]] = {}  # the last turn's, still unanswered
-        self._used_ids: set[str] = set()
-        self._answered: set[int] = set()
-
-    def open(self, turn: list[Message]) -> None:
-        """Note the turn's calls, and give each an id that no other call of the run has."""
-        asked = [(message, call) for message in turn for call in message.calls]
-        for number, (message, call) in reversed(list(enumerate(asked))):
-            if call.id:
-                self._by_id.setdefault(call.id, []).append((message, call))
-            if not call.id or call.id in self._used_ids:
-                call.id = f"call-{message.index}-{number}"
-            self._used_ids.add(call.id)
-        self._latest = {id(call): (message, call) for message, call in asked}
-
-    def answer(self, result: Result, holder: Message) -> tuple[Message, Call]:
-        """The call that a result answers, and the message that made it."""
-        found = self._with_id(result.call_id) or next(
-            (pair for pair in self._latest.values() if result.tool in (None, pair[1].name)), None
-        )
-        if found is None:
-            return holder, Call(result.tool or "unnamed", None)
-        self._latest.pop(id(found[1]), None)
-        self._answered.add(id(found[1]))
-        return found
-
-    def _with_id(self, call_id: str | None) -> tuple[Message, Call] | None:
-        waiting = self._by_id.get(call_id or "", [])
-        while waiting:
-            pair = waiting.pop()
-            if id(pair[1]) not in self._answered:
-                return pair
-        return None

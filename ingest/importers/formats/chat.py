@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from ingest.dialects.messages.parts import plain_text
 from ingest.importers.ids import TRACE_BYTES, any_id, own_id
 from ingest.importers.json_text import as_text, parsed
 from ingest.importers.messages import is_message, read_messages
@@ -13,7 +14,7 @@ from ingest.importers.runs import Head, chat_request
 from ingest.importers.shapes import Context, Format, Item, UnreadableError, first_of, shaped
 from traces_app.vocabulary import Outcome
 
-_LISTS = ("messages", "input", "conversation", "trajectory")
+_LISTS = ("messages", "input", "contents", "conversation", "trajectory")
 _PASSED_ON = {
     "complexity": "task.complexity",
     "min_steps": "task.min_steps",
@@ -63,7 +64,7 @@ def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
         own_id=any_id(TRACE_BYTES, labels.trace_id) if labels.trace_id else kept_id,
         expected_actions=labels.expected_actions,
         model=labels.model,
-        instructions=labels.instructions or _system(labels.system),
+        instructions=labels.instructions or plain_text(labels.system),
         tools=labels.tools or labels.functions,
         more={key: fields.get(name) for name, key in _PASSED_ON.items()},
     )
@@ -88,10 +89,6 @@ def _messages(record: dict[str, Any]) -> list[Any]:
     if is_message(first_of(response, "output")):
         return [*history, *response["output"]]
     return [*history, response] if response is not record and is_message(response) else history
-
-
-def _system(prompt: Any) -> str | None:
-    return read_messages([{"role": "system", "content": prompt}])[0].text or None
 
 
 def _outcome(labels: _Labels) -> Outcome | None:

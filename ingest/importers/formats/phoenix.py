@@ -102,7 +102,7 @@ def _cell(column: str, text: str) -> Any:
         return text
     try:
         with warnings.catch_warnings(action="ignore"):
-            return parsed(to_json(ast.literal_eval(text), ascii_only=True))
+            return parsed(to_json(ast.literal_eval(text)))
     except (ValueError, SyntaxError, TypeError, MemoryError):
         return [] if column == "events" else text
 

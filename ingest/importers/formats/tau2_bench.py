@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
+from ingest.dialects.messages.shapes import Speaker
 from ingest.importers.building import nanoseconds
 from ingest.importers.formats.tau_bench import outcome_of_reward
 from ingest.importers.ids import TRACE_BYTES, own_id
 from ingest.importers.json_text import as_text
-from ingest.importers.messages import Message, read_messages
+from ingest.importers.messages import Placed, read_messages
 from ingest.importers.runs import Child, Head, message_spans, run_request
 from ingest.importers.shapes import Context, Format, Item, first_of, shaped
 from ingest.transcript import Ending
@@ -136,22 +137,24 @@ def _expected_actions(task: _Task, works_alone: bool) -> list[dict[str, Any]] | 
 
 def _children(simulation: _Simulation, model: str | None) -> list[Child]:
     """What the simulated user does with its own tools is kept, as spans that are no steps."""
-    seen: list[Message] = []
+    seen: list[Placed] = []
     unseen: list[Child] = []
     for raw, message in zip(simulation.messages, read_messages(simulation.messages), strict=True):
-        is_users_call = message.role == "user" and bool(message.calls)
-        if is_users_call or (message.role == "tool" and raw.get("requestor") == "user"):
-            unseen += _users_own(message)
-        if raw.get("requestor") != "user" and (message.text or not is_users_call):
+        is_users_call = message.said.speaker is Speaker.USER and bool(raw.get("tool_calls"))
+        is_users_result = raw.get("requestor") == "user" and bool(message.said.results)
+        if is_users_call or is_users_result:
+            unseen += _users_own(message, raw.get("tool_calls") or [])
+        if not is_users_result and (message.said.text or not is_users_call):
             seen.append(message)
     return sorted([*message_spans(seen, model), *unseen], key=lambda child: child.source_index)
 
 
-def _users_own(message: Message) -> Iterator[Child]:
-    for call in message.calls:
-        arguments = {"user.tool.name": call.name, "user.tool.arguments": as_text(call.arguments)}
-        yield Child(f"user calls {call.name}", message.index, arguments)
-    for result in message.results:
+def _users_own(message: Placed, calls: list[dict[str, Any]]) -> Iterator[Child]:
+    for call in calls:
+        name, arguments = as_text(call.get("name")), as_text(call.get("arguments"))
+        values = {"user.tool.name": name, "user.tool.arguments": arguments}
+        yield Child(f"user calls {name}", message.index, values)
+    for result in message.said.results:
         yield Child("user gets a result", message.index, {"user.tool.result": result.text})
 
 

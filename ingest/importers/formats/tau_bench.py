@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ingest.importers.messages import Message, read_messages
+from ingest.importers.messages import Placed, read_messages
 from ingest.importers.runs import Head, chat_request, outcome_of
 from ingest.importers.shapes import Context, Format, Item, shaped
 from ingest.transcript import Ending
@@ -52,11 +52,11 @@ def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
     yield chat_request(head, messages, context)
 
 
-def read_run(record: dict[str, Any], format_name: str) -> tuple[Head, list[Message]]:
+def read_run(record: dict[str, Any], format_name: str) -> tuple[Head, list[Placed]]:
     run = shaped(record, _Run)
     info = run.info or _Info()
     messages = read_messages(run.traj)
-    policy = _POLICY_TITLE.match(messages[0].text) if messages else None
+    policy = _POLICY_TITLE.match(messages[0].said.text or "") if messages else None
     head = Head(
         format_name,
         task_type=policy[1].lower() if policy else None,

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from ingest import attributes
+from ingest.dialects.messages.shapes import Call
 from ingest.importers.json_text import as_text
-from ingest.importers.messages import Call, Result
 from ingest.importers.runs import Child, Head, outcome_of, run_request, step_span, tool_span
 from ingest.importers.shapes import (
     Attribution,
@@ -103,10 +103,8 @@ def _step(index: int, history: list[_Entry]) -> Child:
         return step_span(StepKind.USER, index, text)
     if exit_code := _EXIT_CODE.match(text):
         code = "\n".join(_CODE_BLOCK.findall(_text(history[index - 1]))) if index else ""
-        call = Call("execute_code", {"code": code} if code else None, f"call-{index}")
-        return tool_span(
-            index, call, Result(text, error=text if exit_code[1] != "0" else None), agent
-        )
+        call = Call(f"call-{index}", "execute_code", {"code": code} if code else None)
+        return tool_span(index, call, text, None if exit_code[1] == "0" else text, agent)
     if role["target"]:
         handoff = step_span(StepKind.HANDOFF, index, text, agent)
         handoff.attributes[attributes.TARGET_AGENT] = role["target"]

@@ -130,6 +130,11 @@ SECOND_STARTS = INDENTED[: INDENTED.index('"task_id": 2')].count("\n")
         (with_second("Traceback (most recent call last):"), "f, line 2: This line is not a JSON"),
         (with_second('{"task_id": 2}'), 'f, line 2: The record has no "messages"'),
         (with_second('{"messages": [{"role": 5}]}'), "f, line 2: Message 1: Expected `str"),
+        (with_second('[{"role": "boss"}]'), "f, line 2: Message 1: the role 'boss' is not"),
+        (
+            with_second('[{"role": "ai", "tool_calls": [{"id": 1}]}]'),
+            "f, line 2: Message 1: a tool",
+        ),
         (with_second('{"a": ' + "[" * 5000), "f, line 2: The JSON is nested too deeply"),
         (with_second('{"a": ' + "9" * 5000 + "}"), "f, line 2: The JSON holds a number"),
         (json.dumps(RUNS).replace('"task_id": 2', '"task_id": ?'), "f, line 1, record 2: Broken"),

@@ -347,7 +347,7 @@ PAIRINGS = {
             {"role": "assistant", "function_call": {"name": "a", "arguments": "{"}},
             {"role": "function", "name": "a", "content": {"ok": 1}},
         ],
-        [("a", '{"ok": 1}', False, 0)],
+        [("a", '{"ok":1}', False, 0)],
     ),
     "Responses": (
         [
@@ -356,6 +356,20 @@ PAIRINGS = {
             {"type": "function_call_output", "call_id": "1", "output": "A"},
         ],
         [("a", "A", False, 1)],
+    ),
+    "Gemini": (
+        [
+            {"role": "model", "parts": [{"functionCall": {"name": "a", "args": {}}}]},
+            {"role": "user", "parts": [{"functionResponse": {"name": "a", "response": {"ok": 1}}}]},
+        ],
+        [("a", '{"ok":1}', False, 0)],
+    ),
+    "LangChain": (
+        [
+            {"type": "ai", "content": "", "tool_calls": [{"name": "a", "args": {}, "id": "1"}]},
+            {"type": "tool", "content": "No", "tool_call_id": "1", "status": "error"},
+        ],
+        [("a", "No", True, 0)],
     ),
     "Anthropic": (
         [
