@@ -15,6 +15,7 @@ class Action:
     url: str  # where it was done
     summary: str
     review_pk: int | None = None  # None for a skip
+    cause: str = ""
 
 
 class Memory:

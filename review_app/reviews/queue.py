@@ -53,6 +53,7 @@ class Queue:
     user: User
     mode: Mode
     filtered: QuerySet[Run]  # in the order of working
+    by_task: bool = False  # a task's trials follow each other, as the second is quicker to read
 
     @cached_property
     def candidates(self) -> QuerySet[Run]:
@@ -82,16 +83,16 @@ class Queue:
             )
         )
 
-    def take_next(self) -> Run | None:
+    def take_next(self, after: Run | None = None) -> Run | None:
         """Lease the next run to this person, and give it."""
-        while run := self._next(self.runs):
+        while run := self._next(self.runs, after):
             if self.hold(run) == self.user:  # else someone got there first
                 return run
         return None
 
     def look_ahead(self, current: Run) -> Run | None:
         """The run that will follow. Others now prefer another, but take it if it is the last."""
-        run = self._next(self.runs.exclude(pk=current.pk))
+        run = self._next(self.runs.exclude(pk=current.pk), current)
         if run:
             lapsed = Lease(trace_id=run.pk, user=self.user, until=timezone.now())
             Lease.objects.bulk_create([lapsed], ignore_conflicts=True)
@@ -117,13 +118,18 @@ class Queue:
     def unskip(self, runs: QuerySet[Run]) -> None:
         Skip.objects.filter(user=self.user, trace__run__in=runs.order_by().values("pk")).delete()
 
-    def _next(self, runs: QuerySet[Run]) -> Run | None:
+    def _next(self, runs: QuerySet[Run], after: Run | None) -> Run | None:
         """Where this person was, else the first run with no lease, else with a lapsed one."""
         waiting = runs.exclude(self._done()).exclude(self._skipped())
         own = waiting.filter(first_trace__lease__user=self.user)
+        free = waiting.filter(first_trace__lease=None)
+        same_task = free.none()
+        if self.by_task and after and after.task_id:
+            same_task = free.filter(task_type=after.task_type, task_id=after.task_id)
         return (
             own.order_by("-first_trace__lease__until").first()
-            or waiting.filter(first_trace__lease=None).first()
+            or same_task.first()
+            or free.first()
             or waiting.filter(first_trace__lease__until__lte=timezone.now()).first()
         )
 

@@ -179,7 +179,8 @@ def _saved(
     request: Any, place: Place, run: Run, review: Review, earlier: Review | None
 ) -> HttpResponse:
     if review != earlier:
-        saved = Action(run.trace_id, place.run_url(run.trace_id), _summary(run, review), review.pk)
+        url, cause = place.run_url(run.trace_id), review.cause.key if review.cause else ""
+        saved = Action(run.trace_id, url, _summary(run, review), review.pk, cause)
         Memory(request, place.project).push(saved)
     return _onward(request, place, run)
 
@@ -196,13 +197,11 @@ def _onward(request: Any, place: Place, run: Run) -> HttpResponse:
     """In a queue, on to its next run. Elsewhere, back to this one."""
     if place.queue is None:
         return redirect(place.run_url(run.trace_id))
-    following = place.queue.take_next()
+    following = place.queue.take_next(after=run)
     if following is None:
         return redirect(place.url("queue"))
     url = place.run_url(following.trace_id)
-    # Suggestions for another trial of the task learn from this review, so must be drawn afresh.
-    same_task = run.task_id is not None and run.task_id == following.task_id
-    if request.headers.get(AHEAD_HEADER) != following.trace_id or same_task:
+    if request.headers.get(AHEAD_HEADER) != following.trace_id:
         return redirect(url)
     # The browser has fetched that run's page already, and lacks only the bar.
     context = queue_bar(request, place, place.queue) | {"run": following}

@@ -51,7 +51,8 @@ class Place:
         parameters = self.parameters.copy()
         parameters.pop("reviewed", None)  # a queue counts the reviewed as done
         runs = self.order.apply(filter_runs(self.project, parameters))
-        return Queue(self.project, self.user, mode, runs)
+        by_task = mode.purpose is None and not parameters.get("sort")
+        return Queue(self.project, self.user, mode, runs, by_task)
 
     def pairs(self) -> list[tuple[str, str]]:
         return [(name, each) for name, values in self.parameters.lists() for each in values]

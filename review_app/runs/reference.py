@@ -13,14 +13,21 @@ from traces_app.text import shorten
 from traces_app.vocabulary import Choice, ToolRole
 
 _MOST_ROWS = 100
-_VALUE_LENGTH = 600
+_VALUE_LENGTH = 2000
+_TERM_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Value:
+    html: SafeString
+    term: str | None  # what to search the run for, to see where the value came from
 
 
 @dataclass(frozen=True)
 class Difference:
     path: str
-    expected: SafeString | None  # None where the argument is absent
-    actual: SafeString | None
+    expected: Value | None  # None where the argument is absent
+    actual: Value | None
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,13 @@ class Action:
 
 @dataclass(frozen=True)
 class Reference:
-    actions: list[Action]  # those that matter most come first
+    actions: list[Action]  # those that went wrong, the weightiest first
+    matched: list[Action]
     counts: dict[str, int]  # by state
 
     @property
     def is_met(self) -> bool:
-        return self.counts.keys() <= {"matched"}
+        return not self.actions
 
 
 def reference_of(run: Run) -> Reference | None:
@@ -49,13 +57,16 @@ def reference_of(run: Run) -> Reference | None:
     paired = {action.step for action in actions}
     wrong = run.steps.filter(choice=Choice.WRONG).values_list("tool", "number", "arguments")
     actions += [Action("extra", *call) for call in wrong if call[1] not in paired]
-    actions.sort(key=_importance)
-    return Reference(actions[:_MOST_ROWS], dict(Counter(action.state for action in actions)))
+    return Reference(
+        sorted((each for each in actions if each.state != "matched"), key=_weight)[:_MOST_ROWS],
+        [each for each in actions if each.state == "matched"][:_MOST_ROWS],
+        dict(Counter(each.state for each in actions)),
+    )
 
 
-def _importance(action: Action) -> tuple[bool, bool, float]:
+def _weight(action: Action) -> tuple[bool, float]:
     only_reads = role_by_name(action.name or "") == ToolRole.READ
-    return action.state == "matched", only_reads, action.step or float("inf")
+    return only_reads, action.step or float("inf")
 
 
 def _action(match: dict[str, Any]) -> Action:
@@ -68,8 +79,11 @@ def _action(match: dict[str, Any]) -> Action:
 
 def _difference(path: str, expected: str | None, actual: str | None) -> Difference:
     expected, actual = (text and shorten(text, _VALUE_LENGTH) for text in (expected, actual))
-    return Difference(
-        path,
-        None if expected is None else marked(expected, actual),
-        None if actual is None else marked(actual, expected),
-    )
+    return Difference(path, _value(expected, actual), _value(actual, expected))
+
+
+def _value(text: str | None, other: str | None) -> Value | None:
+    if text is None:
+        return None
+    is_plain = len(text) <= _TERM_LENGTH and not text.startswith(("{", "["))
+    return Value(marked(text, other), text.strip('"') if is_plain else None)

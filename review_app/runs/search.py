@@ -1,15 +1,13 @@
 """Finds text in the whole content of one run, which the page holds only the start of."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ingest.transcript import Step
-from traces_app.text import json_text, storable
+from traces_app.text import json_text, storable, unescaped
 
 _CONTEXT = 60
-_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ def find_in_steps(steps: Iterable[Step], text: str) -> Iterator[Hit]:
     pattern = re.compile(re.escape(text), re.IGNORECASE)
     for step in steps:
         for part, content in parts_of(step).items():
-            content = _unescaped(content)
+            content = unescaped(content)
             if found := pattern.search(content):
                 before = content[max(0, found.start() - _CONTEXT) : found.start()]
                 after = content[found.end() : found.end() + _CONTEXT]
@@ -46,8 +44,3 @@ def parts_of(step: Step) -> dict[str, str]:
         "reasoning": step.reasoning,
     }
     return {name: text for name, text in parts.items() if text}
-
-
-def _unescaped(text: str) -> str:
-    """JSON text may spell a character as an escape, and is searched for the character."""
-    return _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)

@@ -1,7 +1,11 @@
 // The keys. Those that stand for a button or a link are in its `data-key`; the rest are here.
 import { bringIntoView } from "./transcript.js";
 
-const focus = (id) => document.getElementById(id)?.focus();
+function focus(id) {
+  const field = document.getElementById(id);
+  field?.focus();
+  return field;
+}
 
 const READING = {
   j: (transcript) => transcript.move(1),
@@ -11,12 +15,14 @@ const READING = {
   g: (transcript) => transcript.goTo(1),
   G: (transcript) => transcript.goTo(transcript.stepCount),
   " ": (transcript) => transcript.toggle(),
-  "/": () => focus("find"),
+  "/": () => focus("find").select(),
 };
 
 const REVIEWING = {
   a: (review) => review.accept(),
+  ".": (review) => review.repeatCause(),
   o: (review) => review.markOrigin(),
+  O: () => focus("origin-step")?.select(),
   x: (review) => review.markContributing(),
   d: (review) => review.overrule(),
   n: () => focus("note"),
@@ -46,9 +52,10 @@ function isShortcut({ key, ctrlKey, altKey, metaKey }) {
 }
 
 function inField({ key, shiftKey, target }, { transcript, review }) {
-  if (key === "Escape") {
+  const awaitsCause = key === "Enter" && target.id === "origin-step" && !review.state.cause;
+  if (key === "Escape" || awaitsCause) {
     return () => {
-      if (target.id === "find") document.getElementById("hits").replaceChildren();
+      if (target.id === "find") transcript.find("");
       target.blur();
       transcript?.cursor?.focus({ preventScroll: true });
     };

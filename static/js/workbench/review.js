@@ -64,6 +64,11 @@ export class Review {
     this.change({ cause, origin: this.state.pinned || !line ? this.state.origin : markOf(line) });
   }
 
+  repeatCause() {
+    const cause = document.querySelector(".undo")?.dataset.cause;
+    if (cause) this.pickCause(cause);
+  }
+
   /** The first digit picks a group, and the second a cause in it. */
   pressDigit(digit) {
     const group = this.form.querySelector(".cause-group.armed");
@@ -139,7 +144,9 @@ export class Review {
   draw() {
     const { origin, pinned, cause, note, outcome } = this.state;
     const find = (selector) => this.form.querySelector(selector);
-    if (document.activeElement !== find("#origin-step")) find("#origin-step").value = origin?.step ?? "";
+    const number = find("#origin-step");
+    const isBeingTyped = document.activeElement === number || number.validity.customError;
+    if (!isBeingTyped) number.value = origin?.step ?? "";
     if (find("#note").value !== note) find("#note").value = note;
     find("#no-step").ariaPressed = pinned && !origin;
     find("#discard").hidden = !this.isChanged;

@@ -29,11 +29,16 @@ export class Transcript {
 
   async goTo(number, { open = false, focus = true } = {}) {
     if (!(number >= 1 && number <= this.stepCount)) return null;
-    if (!this.line(number)) {
+    this.wanted = number;
+    // One load at a time, and none for a step that is no longer wanted.
+    while (this.loading) await this.loading;
+    if (this.wanted === number && !this.line(number)) {
       const into = { source: this.list, target: this.list, swap: "innerHTML settle:0ms" };
-      await htmx.ajax("GET", this.list.dataset.url + number, into);
+      const request = htmx.ajax("GET", this.list.dataset.url + number, into);
+      this.loading = request.catch(() => {}).finally(() => (this.loading = null));
+      await this.loading;
     }
-    const line = this.line(number);
+    const line = this.wanted === number && this.line(number);
     if (!line) return null;
     line.closest(".fold")?.setAttribute("open", "");
     if (open) line.querySelector("details").open = true;
@@ -62,6 +67,13 @@ export class Transcript {
     if (details) bringIntoView(this.cursor, "nearest");
   }
 
+  find(term) {
+    const field = this.root.querySelector("#find");
+    field.value = term;
+    field.focus({ preventScroll: true });
+    field.dispatchEvent(new Event("input"));
+  }
+
   nextHit() {
     const hits = [...this.root.querySelectorAll(".hit")];
     const current = hits.findIndex((hit) => hit.ariaCurrent);
@@ -84,6 +96,8 @@ export class Transcript {
   clicked(event) {
     const link = event.target.closest("[data-goto]");
     const stop = event.target.closest(STOPS);
+    const term = event.target.closest("[data-find]")?.dataset.find;
+    if (term) return this.find(term);
     if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
       event.preventDefault();
       const address = new URL(location);
@@ -108,5 +122,8 @@ export function bringIntoView(element, block) {
   document.documentElement.style.scrollPaddingTop = `${covered}px`;
   const { top, bottom, height } = element.getBoundingClientRect();
   if (top >= covered && bottom <= innerHeight - 72) return;
-  element.scrollIntoView({ block: height > innerHeight - covered - 72 ? "start" : block });
+  const room = innerHeight - covered - 72 - height;
+  // A little below the middle, since what led up to a step says more than what followed it.
+  if (room > 0 && block === "center") scrollBy(0, top - covered - 0.7 * room);
+  else element.scrollIntoView({ block: room > 0 ? block : "start" });
 }

@@ -161,9 +161,9 @@ def test_any_step_of_a_long_run_can_be_reached_and_marked(project, page, visit, 
     press(page, "Enter")
     expect(cursor(page)).to_have_id("step-133")
     press(page, "Escape x")
-    page.get_by_label("Origin step").fill("177")
+    press(page, "O 1 7 7")
     expect(page.locator(".is-origin")).to_have_id("step-177")
-    press(page, "Enter")
+    press(page, "Enter Enter")
     expect(page.locator(".saved-review")).to_contain_text("Step 177 No cause yet with step 133")
 
 

@@ -73,6 +73,13 @@ def test_it_keeps_its_place_and_its_filters(project, ann):
     assert (ann.open(), ann.progress) == (second, "1/3")
 
 
+@pytest.mark.parametrize(("query", "tasks"), [("", "bbaa"), ("sort=-time", "baba")])
+def test_trials_of_a_task_follow_each_other_unless_an_order_is_asked(project, ann, query, tasks):
+    task_of = {add_runs(project, 1, task_id=task)[0]: task for task in "abab"}
+    offered = [ann.open(query), *(ann.review() for _ in range(3))]
+    assert "".join(task_of[run] for run in offered) == tasks
+
+
 def test_skip_and_undo(project, ann):
     first, second, third = add_runs(project, 3)
     assert [ann.open(), ann.skip(), ann.review()] == [first, second, third]
