@@ -1,6 +1,14 @@
 """Routes below a project."""
 
-from django.urls import URLPattern
+from django.urls import path
 
-pages: list[URLPattern] = []
-api: list[URLPattern] = []
+from metrics_app.pilot import pages as views
+from metrics_app.pilot.api import PilotView
+
+pages = [
+    path("compare", views.compare, name="compare"),
+    path("compare/pairs", views.pairs, name="compare_pairs"),
+    path("compare/metrics", views.metrics_panel, name="compare_metrics"),
+    path("compare/critic", views.critic_panel, name="compare_critic"),
+]
+api = [path("pilot", PilotView.as_view(), name="api_pilot")]

@@ -1,0 +1,141 @@
+"""`misstep pilot`"""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+
+from metrics_app.pilot.usage_table import usage_row
+from misstep.answers import asking
+from misstep.cli import DataDir, Json, Project, app, console
+from misstep.filter_options import Filters, with_filters
+from misstep.remote import Url
+from misstep.report_tables import metrics_table
+from misstep.terminal import show, table
+from traces_app.formatting import label, percent, points
+
+_LISTED_TYPES = 40
+
+
+@app.command()
+@with_filters
+def pilot(
+    filters: Filters,
+    baseline: Annotated[str, typer.Argument(help="The variant before the change.")],
+    candidate: Annotated[str, typer.Argument(help="The variant with the change.")],
+    critic: Annotated[str | None, typer.Option(help="The name of a critic's score.")] = None,
+    as_json: Json = False,
+    project: Project = "default",
+    data_dir: DataDir = None,
+    url: Url = None,
+) -> None:
+    """Say whether a change helps, from two variants' runs on the same tasks."""
+    variants = {"baseline": baseline, "candidate": candidate, "critic": critic}
+    with asking(url, project, data_dir) as answers:
+        pending = answers.get("status")["pending_runs"]
+        answer = answers.get("pilot", filters | variants)
+    if pending:
+        console.print(f"Not yet in these figures: {pending:,} traces that await analysis.")
+    if as_json:
+        print(json.dumps(answer, indent=2))
+    else:
+        show(_in_words(answer))
+
+
+def _in_words(answer: dict[str, Any]) -> Iterator[Table | str]:
+    yield answer["summary"]
+    yield from answer["notes"]
+    left_out = [
+        answer[name] for name in ("unknown_pairs", "unpaired_baseline", "unpaired_candidate")
+    ]
+    if any(left_out):
+        yield (
+            "Not in the pairs: {:,} pairs with an unknown outcome; {:,} runs of the baseline and "
+            "{:,} of the candidate with no partner."
+        ).format(*left_out)
+    if answer["pairs"]:
+        yield from _effects(answer)
+        yield from _proportion(answer)
+    yield metrics_table("Variant", [answer["baseline_metrics"], answer["candidate_metrics"]])
+    if answer["critic"] and answer["critic"]["auroc"]["value"] is not None:
+        yield from _critic(answer["critic"])
+
+
+def _effects(answer: dict[str, Any]) -> Iterator[Table]:
+    yield table(
+        ["", "Candidate succeeds", "Candidate fails"],
+        [
+            ["Baseline succeeds", answer["both_succeed"], f"{answer['disrupted']:,} disrupted"],
+            ["Baseline fails", f"{answer['recovered']:,} recovered", answer["both_fail"]],
+        ],
+    )
+    rates = ("failure_rate", "recovery_rate", "disruption_rate", "break_even")
+    overall = answer | {"task_type": "All", "advice": answer["verdict"]}
+    yield table(
+        ["Task type", "Pairs", "p", "r", "d", "Break-even", "Change", "Advice"],
+        (
+            [
+                each["task_type"],
+                each["pairs"],
+                *(percent(each[rate]) for rate in rates),
+                points(each["delta"]),
+                label(each["advice"]),
+            ]
+            for each in [*answer["task_types"][:_LISTED_TYPES], overall]
+        ),
+    )
+
+
+def _proportion(answer: dict[str, Any]) -> Iterator[Table | str]:
+    ceilings = answer["ceilings"]
+    yield f"A perfect critic would gain at most {points(ceilings['perfect_critic'])}."
+    if (noise := answer["noise_floor"]["value"]) is not None:
+        yield (
+            f"Two of the baseline's own trials differ {percent(noise)} of the time; "
+            f"the best of two would gain at most {points(ceilings['best_of_two'])}."
+        )
+    yield table(
+        ["A run's", "Baseline", "Candidate", "Change", "Pairs"], map(usage_row, answer["usage"])
+    )
+    for key, heading in (
+        ("by_first_intervention", "Steps before the first intervention"),
+        ("by_interventions", "Interventions"),
+    ):
+        if answer[key]:
+            rows = (
+                [
+                    each["band"],
+                    each["pairs"],
+                    _out_of(each["disruption"]),
+                    _out_of(each["recovery"]),
+                ]
+                for each in answer[key]
+            )
+            yield table([heading, "Pairs", "Disrupted", "Recovered"], rows)
+
+
+def _critic(critic: dict[str, Any]) -> Iterator[Table | str]:
+    area = critic["auroc"]
+    yield (
+        f"On {area['n']:,} runs of {critic['variant']}, the score {critic['score']} has an AUROC "
+        f"of {area['value']:.2f} ({area['low']:.2f} to {area['high']:.2f}). "
+        "A good predictor can still do harm."
+    )
+    sign = "≥" if critic["high_means"] == "failure" else "≤"
+    rates = ("flagged", "caught", "false_alarms", "precision")
+    yield table(
+        ["Threshold", *map(label, rates)],
+        (
+            [f"{sign} {each['value']:.3g}", *(percent(each[rate]["value"]) for rate in rates)]
+            for each in critic["thresholds"]
+        ),
+    )
+    if critic["calibration"]:
+        rows = ([percent(b["foreseen"]), _out_of(b["failure"])] for b in critic["calibration"])
+        yield table(["Failure foreseen", "Failed"], rows)
+
+
+def _out_of(rate: dict[str, Any]) -> str:
+    return f"{rate['hits']:,} of {rate['n']:,}"
