@@ -1,0 +1,140 @@
+"""`misstep gate`"""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metrics_app.gate import (
+    BadThresholdError,
+    Check,
+    Threshold,
+    check_no_harm,
+    check_threshold,
+    read_share,
+)
+from misstep.answers import Answers, asking
+from misstep.cli import DataDir, Json, Project, app, fail
+from misstep.filter_options import Filters, with_filters
+from misstep.remote import Url
+from misstep.terminal import show
+
+_POLL_SECONDS = 0.25
+_RESULTS = {"passed": "Passed", "failed": "FAILED", "too_little_data": "TOO LITTLE DATA"}
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~#@!$]")
+
+Least = Annotated[
+    list[str] | None,
+    typer.Option("--min", metavar="METRIC=SHARE", help="At least this, as in success=0.8."),
+]
+Most = Annotated[
+    list[str] | None,
+    typer.Option("--max", metavar="METRIC=SHARE", help="At most this, as in loop_rate=5%."),
+]
+NoHarm = Annotated[
+    tuple[str, str] | None,
+    typer.Option(metavar="BASELINE CANDIDATE", help="It must not hurt, overall or on a task type."),
+]
+Margin = Annotated[
+    str | None, typer.Option(metavar="SHARE", help="With --no-harm: also rule out this much loss.")
+]
+By = Annotated[str | None, typer.Option(help="Hold each group to the thresholds, as in task_type.")]
+LeastN = Annotated[int, typer.Option("--min-n", min=1, help="The smallest n that may be judged.")]
+Confident = Annotated[
+    bool, typer.Option("--confident", help="The whole 95% interval must meet each threshold.")
+]
+Wait = Annotated[float, typer.Option(min=0, help="Seconds to wait for pending runs.")]
+Markdown = Annotated[
+    Path | None, typer.Option(dir_okay=False, help="Add a summary to the end of this file.")
+]
+
+
+@app.command()
+@with_filters
+def gate(
+    filters: Filters,
+    least: Least = None,
+    most: Most = None,
+    no_harm: NoHarm = None,
+    margin: Margin = None,
+    by: By = None,
+    least_n: LeastN = 20,
+    confident: Confident = False,
+    wait: Wait = 300,
+    markdown: Markdown = None,
+    as_json: Json = False,
+    project: Project = "default",
+    data_dir: DataDir = None,
+    url: Url = None,
+) -> None:
+    """For CI: exit 1 if a threshold is missed, a change does harm, or data is too thin to judge."""
+    try:
+        thresholds = [Threshold.read(text, is_least=True) for text in least or ()]
+        thresholds += [Threshold.read(text, is_least=False) for text in most or ()]
+        loss = None if margin is None else read_share(margin, "0.05")
+    except BadThresholdError as error:
+        fail(str(error), status=2)
+    if not (thresholds or no_harm):
+        fail("Give something to check: --min, --max or --no-harm.", status=2)
+    if margin and not no_harm:
+        fail("--margin goes with --no-harm.", status=2)
+
+    with asking(url, project, data_dir, analysing=True) as answers:
+        checks = list(_check_analysis(answers, wait))
+        if thresholds:
+            metrics = answers.get("metrics", {**filters, "by": by})
+            groups = metrics["groups"] if by else []
+            checks += [
+                check_threshold(
+                    each, group, least_n=least_n, confident=confident, name_group=bool(groups)
+                )
+                for each in thresholds
+                for group in groups or [metrics["overall"]]
+            ]
+        if no_harm:
+            variants = {"baseline": no_harm[0], "candidate": no_harm[1]}
+            pilot = answers.get("pilot", filters | variants)
+            checks += check_no_harm(pilot, least_n=least_n, margin=loss)
+    _report(checks, markdown, as_json)
+
+
+def _check_analysis(answers: Answers, wait: float) -> Iterator[Check]:
+    deadline = time.monotonic() + wait
+    while (status := answers.get("status"))["pending_runs"] and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    if pending := status["pending_runs"]:
+        detail = f"{pending:,} traces still await analysis after {wait:g} seconds (--wait)"
+        yield Check("every run is analysed", "too_little_data", detail)
+    if failed := status["failed_analyses"]:
+        detail = f"{failed:,} traces could not be analysed; the Set-up page says why"
+        yield Check("every run is analysed", "too_little_data", detail)
+
+
+def _report(checks: list[Check], markdown: Path | None, as_json: bool) -> None:
+    missed = sum(check.result != "passed" for check in checks)
+    verdict = f"Gate not met: {missed} of {len(checks)} checks." if missed else "Gate met."
+    if as_json:
+        print(json.dumps({"passed": not missed, "checks": list(map(asdict, checks))}, indent=2))
+    else:
+        show([*(f"{_RESULTS[c.result]}: {c.name}: {c.detail}" for c in checks), verdict])
+    if markdown:
+        try:
+            with markdown.open("a", encoding="utf-8") as summary:
+                summary.write(_as_markdown(verdict, checks))
+        except OSError as error:
+            fail(f"{markdown} cannot be written: {error.strerror}.")
+    raise typer.Exit(1 if missed else 0)
+
+
+def _as_markdown(verdict: str, checks: list[Check]) -> str:
+    def cell(text: str) -> str:
+        return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
+
+    rows = (f"| {_RESULTS[c.result]} | {cell(c.name)} | {cell(c.detail)} |\n" for c in checks)
+    head = f"### Misstep: {verdict}\n\n| Result | Check | Found |\n| --- | --- | --- |\n"
+    return head + "".join(rows) + "\n"
