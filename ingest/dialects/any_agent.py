@@ -18,8 +18,10 @@ def _read(span: Span, reading: Reading) -> None:
     elif reading.role is Role.MODEL:
         calls = [call for call in as_list(output) if "tool.name" in as_map(call)]
         if output is not None and reading.reply is None:
-            said = {"tool_calls": calls} if calls else {"content": as_text(output)}
-            reading.reply = Reply.of_model({"role": "assistant", **said})
+            text = None if calls else as_text(output)
+            reading.reply = Reply.of_model(
+                {"role": "assistant", "content": text, "tool_calls": calls}
+            )
         spent = (
             as_amount(get("gen_ai.usage.input_cost")),
             as_amount(get("gen_ai.usage.output_cost")),

@@ -1,7 +1,18 @@
 """The attributes of Langfuse's SDKs."""
 
+import re
+
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_count, as_map, as_name, as_text, first, under, unquoted
+from ingest.dialects.values import (
+    as_count,
+    as_list,
+    as_map,
+    as_name,
+    as_text,
+    first,
+    under,
+    unquoted,
+)
 from ingest.spans import Attributes, Span
 from ingest.transcript import CallError
 
@@ -14,6 +25,9 @@ _ROLES = {
     "embedding": Role.OTHER,
     "retriever": Role.OTHER,
 }
+_DEFINITION = re.compile(
+    r',(?= ?\{"role": ?"tool", ?"content": ?\{"(type": ?"function"|name": ?"[^"]*", ?"description))'
+)
 _INPUT = ("langfuse.observation.input", "langfuse.trace.input")
 _OUTPUT = ("langfuse.observation.output", "langfuse.trace.output")
 _MODEL = ("langfuse.observation.model.name", "langfuse.observation.model")
@@ -46,7 +60,20 @@ def _read(span: Span, reading: Reading) -> None:
     if reading.role is not Role.TOOL and _kind(span) != "embedding":
         reading.model = reading.model or as_name(first(attributes, _MODEL))
         _read_usage(attributes, reading)
-    reading.add_exchange(unquoted(first(attributes, _INPUT)), unquoted(first(attributes, _OUTPUT)))
+    given = unquoted(first(attributes, _INPUT))
+    if reading.role is Role.MODEL and isinstance(given, str):
+        given = _without_definitions(given, reading)
+    reading.add_exchange(given, unquoted(first(attributes, _OUTPUT)))
+
+
+def _without_definitions(messages: str, reading: Reading) -> str:
+    """Its LangChain handler appends each tool on offer to the messages, dressed as a result."""
+    start = _DEFINITION.search(messages)
+    appended = [as_map(one) for one in as_list("[" + messages[start.end() :])] if start else []
+    if not (start and appended and all(one.keys() == {"role", "content"} for one in appended)):
+        return messages
+    reading.definitions += ([one["content"] for one in appended],)
+    return messages[: start.start()] + "]"
 
 
 def _read_usage(attributes: Attributes, reading: Reading) -> None:

@@ -24,6 +24,8 @@ def _read(span: Span, reading: Reading) -> None:
         wrapper = as_map(returned)
         if wrapper.keys() == {"output"}:  # around whatever a run returns
             returned = wrapper["output"]
+    elif reading.role is Role.MODEL:  # only this has the cached tokens as numbers
+        reading.add_usage_object(attributes.get("langsmith.metadata.usage_metadata"))
     reading.add_exchange(given, returned)
 
 

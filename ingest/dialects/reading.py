@@ -6,11 +6,14 @@ from enum import IntEnum
 from typing import Any
 
 from ingest.dialects.messages import History, Reply
+from ingest.dialects.messages.definitions import offered_in
 from ingest.dialects.messages.envelopes import open_arguments, open_result
 from ingest.dialects.values import as_amount, as_count, as_map, first
 from ingest.spans import Attributes, Span
 from ingest.transcript import CallError
 from traces_app.vocabulary import StepKind
+
+_INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 
 
 class Role(IntEnum):
@@ -84,6 +87,8 @@ class Reading:
             self.history = History(given)
         if self.role is Role.MODEL:
             self.reply = self.reply or Reply.of_model(returned)
+            if given is not None and not self.definitions:
+                self.definitions = offered_in(given)
         elif self.outcome is None:
             self.outcome = returned
 
@@ -126,14 +131,14 @@ class Reading:
     def add_usage_object(self, sent: Any, cost: Any = None) -> None:
         """From a provider's or a framework's own usage object."""
         usage = as_map(sent)
-        details = as_map(first(usage, ("prompt_tokens_details", "input_tokens_details")))
+        details = as_map(first(usage, _INPUT_DETAILS))
         self.add_usage(
             first(usage, ("input_tokens", "prompt_tokens", "input", "prompt_token_count")),
             first(
                 usage, ("output_tokens", "completion_tokens", "output", "candidates_token_count")
             ),
-            usage.get("cache_read_input_tokens") or details.get("cached_tokens"),
-            usage.get("cache_creation_input_tokens"),
+            usage.get("cache_read_input_tokens") or first(details, ("cached_tokens", "cache_read")),
+            usage.get("cache_creation_input_tokens") or details.get("cache_creation"),
             cost,
         )
 

@@ -25,7 +25,8 @@ def build_transcript(
 ) -> Transcript:
     """The traces may be in any order. `quiet` says that the sender has stopped sending."""
     traces = sorted({trace.trace_id: trace for trace in traces}.values(), key=_in_time)
-    repeats = stray_twins(n for trace in traces for n in trace.nodes if n.role is Role.MODEL)
+    models = (node for trace in traces for node in trace.nodes if node.role is Role.MODEL)
+    repeats = stray_twins(models) if len(traces) > 1 else {}
     turns = [trace for trace in traces if trace.nodes and trace.root not in repeats]
     draft = _walk(turns, repeats)
     steps = _numbered(draft.steps)

@@ -18,7 +18,18 @@ _LONGEST_CACHED = 100_000
 _EVALUATION = "gen_ai.evaluation."
 # Content and bookkeeping, by which nobody filters runs.
 _CONVENTIONS = (
-    *("gen_ai.", "llm.", "ai.", "input.", "output.", "tool.", "openinference.", "traceloop."),
+    *(
+        "LANGSMITH_",
+        "langfuse.internal.",
+        "gen_ai.",
+        "llm.",
+        "ai.",
+        "input.",
+        "output.",
+        "tool.",
+        "openinference.",
+        "traceloop.",
+    ),
     *("langfuse.observation.", "langfuse.trace.", "mlflow.", "langsmith.", "logfire.", "misstep."),
     *("pydantic_ai.", "gcp.vertex.", "smolagents.", "event_loop.", "telemetry.", "retrieval."),
     *("embedding.", "exception.", "code.", "task.", "graph.", "langgraph_", "lc_", "ls_"),
@@ -42,7 +53,7 @@ def _definitions(traces: Sequence[ReadTrace]) -> Iterator[ToolDefinition]:
     previous: tuple[Any, ...] = ()
     for node in (node for trace in traces for node in trace.nodes):
         offered = node.reading.definitions
-        if offered and offered != previous:
+        if offered and offered != previous and not node.span.dropped_attributes:
             previous = offered
             for sent in offered:
                 is_short_text = isinstance(sent, str) and len(sent) < _LONGEST_CACHED

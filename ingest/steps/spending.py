@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ingest.dialects.reading import Role
+from ingest.dialects.reading import Role, Usage
 from ingest.prices import cost_of
 from ingest.steps.scopes import METERED
 from ingest.steps.trace import ReadTrace
@@ -20,29 +20,35 @@ def add_spending(
     settings: ProjectSettings,
 ) -> None:
     calls = [n for t in traces for n in t.nodes if n.role is Role.MODEL and n not in repeats]
-    models = Counter(node.reading.model for node in calls if node.reading.model)
-    named = (node.reading.model for trace in traces for node in trace.ranked)
-    transcript.llm_calls = len(calls)
-    transcript.model = models.most_common(1)[0][0] if models else next(filter(None, named), None)
+    transcript.llm_calls, transcript.model = len(calls), _busiest_model(calls, traces)
     repeated_by = {kept: repeat for repeat, kept in repeats.items()}
-    costs = []
+    costs: list[float | None] = []
     for node in (node for trace in traces for node in _metered(trace) if node not in repeats):
         reading = (node if node.reading.usage else repeated_by.get(node, node)).reading
-        if (usage := reading.usage) is None:
-            costs.append(None)
-            continue
+        usage = reading.usage or Usage()
         model = reading.model or (None if node.role is Role.MODEL else transcript.model)
-        cost = cost_of(usage, model, reading.provider, node.started_ns, settings.prices)
-        costs.append(cost)
-        for payer in (transcript, paid_by.get(node)):
-            if payer is not None and usage.input is not None:
-                payer.input_tokens = (payer.input_tokens or 0) + usage.input
-            if payer is not None and usage.output is not None:
-                payer.output_tokens = (payer.output_tokens or 0) + usage.output
-        if cost is not None and (step := paid_by.get(node)):
-            step.cost = (step.cost or 0) + cost
+        costs.append(
+            cost := cost_of(usage, model, reading.provider, node.started_ns, settings.prices)
+        )
+        _add_tokens(transcript, usage)
+        if step := paid_by.get(node):
+            _add_tokens(step, usage)
+            step.cost = step.cost if cost is None else (step.cost or 0) + cost
     if costs and None not in costs:
-        transcript.cost = sum(filter(None, costs))
+        transcript.cost = sum(filter(None, costs), 0.0)
+
+
+def _busiest_model(calls: list[Node], traces: Sequence[ReadTrace]) -> str | None:
+    if models := Counter(node.reading.model for node in calls if node.reading.model):
+        return models.most_common(1)[0][0]
+    return next(filter(None, (node.reading.model for t in traces for node in t.ranked)), None)
+
+
+def _add_tokens(payer: Transcript | Step, usage: Usage) -> None:
+    if usage.input is not None:
+        payer.input_tokens = (payer.input_tokens or 0) + usage.input
+    if usage.output is not None:
+        payer.output_tokens = (payer.output_tokens or 0) + usage.output
 
 
 def _metered(trace: ReadTrace) -> Iterator[Node]:

@@ -13,7 +13,7 @@ from ingest.steps.repairs import (
 )
 from ingest.steps.scopes import Scopes, assign_scopes
 from ingest.steps.tree import Node, arrange, roots_and_earliest, unique
-from ingest.steps.twins import fold_nested_twins
+from ingest.steps.twins import fold_twins
 from ingest.transcript import Labels, TraceHead
 from traces_app.project_settings import ProjectSettings
 
@@ -41,7 +41,7 @@ def read_trace(
     nodes = arrange(roots_and_earliest(spans, max_spans)) if spans else []
     release_late_children(nodes)
     inherit_http_statuses(nodes)
-    fold_nested_twins(nodes)
+    fold_twins(nodes)
     mark_cut_content(nodes)
     scopes = assign_scopes(nodes)
     ranked = by_authority(nodes)

@@ -1,12 +1,12 @@
 """Finds the spans that describe one call twice, as when two instrumentations are on."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 from ingest.dialects.reading import Reading, Role
 from ingest.steps.tree import Node
 
 _CLOCK_SLACK_NS = 2_000_000  # Node rounds start times to milliseconds
+_MOST_AT_ONCE = 16  # open spans to compare with, so that a huge fan-out is not quadratic
 _FILLED_FROM_TWIN = (
     "agent",
     "model",
@@ -22,8 +22,19 @@ _FILLED_FROM_TWIN = (
 )
 
 
-def fold_nested_twins(nodes: list[Node]) -> None:
-    """Folds a call's inner span into its outer one."""
+def fold_twins(nodes: list[Node]) -> None:
+    """Leaves one span for each call of a trace, with what the others add to it."""
+    _fold_nested(nodes)
+    if len({node.span.scope for node in nodes}) > 1:
+        parents = {node.parent for node in nodes}
+        for outer, inner in _side_by_side(n for n in nodes if n.role in (Role.MODEL, Role.TOOL)):
+            if inner in parents and outer not in parents:
+                _fold(outer, inner)  # what ran inside the call hangs on the inner span
+            else:
+                _fold(inner, outer)
+
+
+def _fold_nested(nodes: list[Node]) -> None:
     nearest: dict[Node | None, Node | None] = {None: None}  # the closest span that has a role
     inner: dict[Node, list[Node]] = {}
     for node in nodes:
@@ -73,29 +84,44 @@ def _fold(inner: Node, outer: Node) -> None:
 
 
 def stray_twins(models: Iterable[Node]) -> dict[Node, Node]:
-    """Model spans that repeat another without being its child, each with the span it repeats."""
-    timed = [node for node in models if node.duration_ms is not None]
-    timed.sort(key=lambda node: (node.span.start_ns, -node.span.end_ns, node.stem))
-    repeats: dict[Node, Node] = {}
-    for earlier, later in pairwise(timed):
-        if earlier not in repeats and _same_model_call(earlier, later):
-            if earlier.parent is None and later.parent is not None:
-                repeats[earlier] = later  # a trace of its own knows less of the run
-            else:
-                repeats[later] = earlier
+    """Model spans that repeat one in another trace, each with the span that it repeats."""
+    repeats = {}
+    for outer, inner in _side_by_side(models):
+        if outer.parent is None and inner.parent is not None:
+            repeats[outer] = inner  # a trace of its own knows less of the run
+        else:
+            repeats[inner] = outer
     return repeats
 
 
-def _same_model_call(outer: Node, inner: Node) -> bool:
-    if inner.span.start_ns >= outer.span.end_ns:
+def _side_by_side(nodes: Iterable[Node]) -> list[tuple[Node, Node]]:
+    """Pairs from two instrumentations of which neither is the other's child, the earlier first."""
+    timed = [node for node in nodes if node.duration_ms is not None]
+    timed.sort(key=lambda node: (node.span.start_ns, -node.span.end_ns, node.stem))
+    pairs = []
+    unpaired: list[Node] = []
+    for node in timed:
+        unpaired = [n for n in unpaired[-_MOST_AT_ONCE:] if n.span.end_ns > node.span.start_ns]
+        if outer := next((n for n in unpaired if _same_call(n, node)), None):
+            unpaired.remove(outer)
+            pairs.append((outer, node))
+        else:
+            unpaired.append(node)
+    return pairs
+
+
+def _same_call(outer: Node, inner: Node) -> bool:
+    if outer.role is not inner.role or outer.span.scope == inner.span.scope:
         return False
     one, other = outer.reading, inner.reading
     if one.response_id and other.response_id:
         return one.response_id == other.response_id
-    if inner.span.scope == outer.span.scope:  # one instrumentation, so two calls at once
-        return False
+    if one.call_id and other.call_id:
+        return one.call_id == other.call_id
     if inner.span.end_ns > outer.span.end_ns + _CLOCK_SLACK_NS:
         return False
+    if outer.role is Role.TOOL:
+        return one.tool == other.tool and _same_tool_call(one, other, 1)
     if one.usage and other.usage and one.usage.input is not None:
         return (one.usage.input, one.usage.output) == (other.usage.input, other.usage.output)
     if one.reply and other.reply:

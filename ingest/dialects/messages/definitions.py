@@ -3,10 +3,32 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from ingest.dialects.values import as_arguments, as_list, as_map, as_name, first, structured
 from ingest.transcript import ToolDefinition
 
 _SCHEMAS = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
+
+
+class _Request(msgspec.Struct):
+    tools: msgspec.Raw = msgspec.Raw()
+
+
+_skim = msgspec.json.Decoder(_Request).decode  # passes over the messages without building them
+
+
+def offered_in(request: Any) -> tuple[Any, ...]:
+    """The `tools` of a request body, not yet read."""
+    if isinstance(request, dict):
+        return (request["tools"],) if request.get("tools") else ()
+    if not (isinstance(request, str) and request.startswith("{") and '"tools"' in request):
+        return ()
+    try:
+        tools = bytes(_skim(request).tools).decode()
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return ()
+    return (tools,) if tools else ()
 
 
 def read_definitions(sent: Any) -> Iterator[ToolDefinition]:

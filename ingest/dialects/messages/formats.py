@@ -145,13 +145,13 @@ def _holds_results(content: Any) -> bool:
 
 def _add_fields_beside_content(message: Message, fields: dict[str, Any]) -> None:
     extra = as_map(fields.get("additional_kwargs"))
-    calls = fields.get("tool_calls") or fields.get("toolCalls")
+    listed = fields.get("tool_calls") or fields.get("toolCalls")
     invalid = as_list(fields.get("invalid_tool_calls"))
-    if not calls and not invalid:
-        calls = extra.get("tool_calls") or [
-            fields.get("function_call") or extra.get("function_call")
-        ]
-    if calls := [call for call in map(as_map, as_list(calls)) if call]:
+    if not listed and not invalid:
+        only_call = fields.get("function_call") or extra.get("function_call")
+        listed = extra.get("tool_calls") or [only_call]
+    calls = [call for call in map(as_map, as_list(listed)) if call]
+    if calls:
         message.calls.clear()  # LangChain lists a call in the content as well
     for call in calls:
         add_call(message, call)

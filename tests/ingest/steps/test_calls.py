@@ -146,6 +146,16 @@ def test_a_tool_that_calls_a_tool_is_two_steps(inner, arguments):
     assert [step.tool for step in transcribe(trace).steps] == ["walk", inner]
 
 
+def test_parallel_calls_that_two_instrumentations_record_side_by_side():
+    trace = Trace()
+    trace.chat(asks(call("look", "a", n=1), call("look", "b", n=2)))
+    for call_id, n in (("a", 1), ("b", 2)):
+        trace.tool("look", None, id=call_id, arguments={"n": n}, scope="framework", lasts=9)
+    for n in (2, 1):
+        trace.tool("look", str(n), arguments={"n": n}, scope="other")
+    assert outline(trace) == [("tool", "look", "1"), ("tool", "look", "2")]
+
+
 def test_a_model_call_inside_a_tool_is_paid_for_by_its_step():
     trace = Trace()
     trace.chat(asks(call("summarise", "a")), tokens=(10, 1))
