@@ -13,6 +13,8 @@ import httpx
 import psutil
 import pytest
 
+from misstep.processes import die_with_parent
+
 
 def free_port():
     with socket.socket() as probe:
@@ -134,6 +136,7 @@ class Server(Installation):
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                preexec_fn=die_with_parent,
             )
         with self._stopping_on_error():
             self.sign_in_url = wait_for(self._printed_link)
