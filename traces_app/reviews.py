@@ -99,6 +99,14 @@ def undo_review(review: Review) -> None:
 
 
 @transaction.atomic
+def withdraw_review(trace: Trace, reviewer: str) -> None:
+    """Leave the run with no word from this reviewer. Their versions stay in the history."""
+    trace_pks = _lock_run(trace)
+    if _current(trace_pks).filter(reviewer=reviewer).update(replaced_at=timezone.now()):
+        _publish(trace_pks)
+
+
+@transaction.atomic
 def set_final(review: Review, *, is_final: bool = True) -> None:
     """Make this the review that counts for its run, or leave that to the rule again."""
     trace_pks = _lock_run(review.trace)

@@ -18,7 +18,7 @@ from traces_app.vocabulary import Outcome, OutcomeBasis
 LEASE_TIME = timedelta(minutes=30)
 
 _ENDED = ~Q(ending=Ending.RUNNING)
-_NEEDS_REVIEW = (Q(outcome=Outcome.FAILURE) | Q(suspect=True)) & _ENDED
+NEEDS_REVIEW = (Q(outcome=Outcome.FAILURE) | Q(suspect=True)) & _ENDED
 
 
 class Mode(StrEnum):
@@ -58,7 +58,7 @@ class Queue:
     @cached_property
     def candidates(self) -> QuerySet[Run]:
         """The runs that a sample is drawn from."""
-        return self.filtered.filter(_ENDED if self.mode == Mode.GRADE else _NEEDS_REVIEW)
+        return self.filtered.filter(_ENDED if self.mode == Mode.GRADE else NEEDS_REVIEW)
 
     @cached_property
     def runs(self) -> QuerySet[Run]:
@@ -71,7 +71,7 @@ class Queue:
             return self.filtered.filter(reviewed=True, pk__in=others.values("trace__run"))
         # A review can turn a failure into a success. That run is done, not gone.
         passed = Q(outcome_basis=OutcomeBasis.REVIEWER, sampled=False)
-        return self.filtered.filter(_NEEDS_REVIEW | Q(reviewed=True) | passed)
+        return self.filtered.filter(NEEDS_REVIEW | Q(reviewed=True) | passed)
 
     def progress(self) -> Progress:
         done = self._done()

@@ -21,6 +21,7 @@ pages = [
     path("review/<str:trace_id>/save", views.save, name="review_save"),
     path("review/<str:trace_id>/grade", views.grade, name="review_grade"),
     path("review/<str:trace_id>/skip", views.skip, name="queue_skip"),
+    path("review/<str:trace_id>/withdraw", views.withdraw, name="review_withdraw"),
     path("review/<str:trace_id>/final", views.make_final, name="review_final"),
 ]
 api = [path("runs/<str:trace_id>/reviews", ReviewsView.as_view(), name="api_reviews")]

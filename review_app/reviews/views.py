@@ -21,7 +21,7 @@ from traces_app.entries import runs_named
 from traces_app.filter_names import FILTERS
 from traces_app.filters import BadFilterError
 from traces_app.models import Project, Review, Run
-from traces_app.reviews import set_final, steps_of_anchors, undo_review
+from traces_app.reviews import set_final, steps_of_anchors, undo_review, withdraw_review
 from traces_app.vocabulary import Outcome
 
 AHEAD_HEADER = "Misstep-Ahead"  # the trace id of the run that was fetched ahead
@@ -157,6 +157,13 @@ def make_final(request: Any, place: Place, trace_id: str) -> HttpResponse:
     if review.replaced_at:
         return _refuse("That review has been changed since. Reload the page to read it.")
     set_final(review, is_final=request.POST.get("final") != "false")
+    return redirect(place.run_url(run.trace_id))
+
+
+@action
+def withdraw(request: Any, place: Place, trace_id: str) -> HttpResponse:
+    run = find_run(place.project, trace_id)
+    withdraw_review(run.first_trace, reviewer_name(request))
     return redirect(place.run_url(run.trace_id))
 
 

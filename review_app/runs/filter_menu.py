@@ -19,7 +19,6 @@ class Field:
     title: str
     options: list[tuple[str, str]] | None = None  # a list to choose from, else typed
     hints: list[str] | None = None
-    input_type: str = "text"
     example: str = ""
 
 
@@ -39,8 +38,8 @@ def filter_menu(place: Place) -> dict[str, Any]:
         Field("complexity", "Complexity", hints=list(COMPLEXITY_BANDS)),
         Field("task_id", "Task id"),
         Field("attribute", "Attribute", example="key=value"),
-        Field("since", "From", input_type="date"),
-        Field("until", "Until", input_type="date"),
+        Field("since", "From", example="2026-03-01, or 12h"),
+        Field("until", "Until", example="2026-03-31"),
     ]
     kept = [(name, value) for name, value in place.pairs() if name != "page"]
     taken = {name for name, _ in kept if name in SINGLE}

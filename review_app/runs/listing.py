@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from review_app.reviews.queue import Mode
+from review_app.reviews.queue import NEEDS_REVIEW, Mode
 from review_app.runs.filter_menu import filter_menu
 from review_app.runs.place import Place
 from traces_app.access import Role, project_page, reviewer_name
@@ -21,7 +21,7 @@ from traces_app.vocabulary import FindingKind
 
 PAGE_SIZE = 50
 MAX_VIEWS = 50
-_FINDINGS_SHOWN = 2
+_BADGES = 2  # in one row, the cause included
 
 _TONES = {letter: look for look, letter in STRIP_LETTERS.items()} | {
     STRIP_LETTERS["message"]: "unknown",
@@ -47,11 +47,11 @@ class Row:
 
     @property
     def findings(self) -> list[str]:
-        return self._findings()[:_FINDINGS_SHOWN]
+        return self._findings()[: _BADGES - self.run.reviewed]
 
     @property
     def other_findings(self) -> list[str]:
-        return self._findings()[_FINDINGS_SHOWN:]
+        return self._findings()[_BADGES - self.run.reviewed :]
 
     def _findings(self) -> list[str]:
         return sorted(self.run.finding_kinds, key=lambda kind: kind in _COMMONPLACE)
@@ -74,7 +74,7 @@ def runs(request: Any, project: Project) -> HttpResponse:
         "headings": place.order.headings(),
         "query": query,
         "modes": {mode.value: place.query(mode=mode, page=None) for mode in Mode},
-        "to_review": place.queue_for(Mode.REVIEW).candidates.filter(reviewed=False).count(),
+        "to_review": place.runs.filter(NEEDS_REVIEW, reviewed=False).count(),
         "views": project.views.all(),
     }
     return render(request, "runs/list.html", context | filter_menu(place))

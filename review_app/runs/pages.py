@@ -27,6 +27,7 @@ from traces_app.entries import runs_named
 from traces_app.filters import BadFilterError
 from traces_app.models import Project, Run
 from traces_app.text import json_text, storable
+from traces_app.vocabulary import StepKind
 
 _ROWS = 200  # on one page of a comparison or a waterfall
 _TRIALS_OFFERED = 12
@@ -98,9 +99,10 @@ def compare(request: Any, place: Place, run: Run) -> Context:
 def waterfall(request: Any, place: Place, run: Run) -> Context:
     examined = examine(run)
     page = Paginator(span_rows.bars(examined.spans), _ROWS).get_page(request.GET.get("part"))
-    steps = reversed(examined.transcript.steps)
-    step_of = {span_id: step.number for step in steps for span_id in step.span_ids}
-    step_of |= {step.span_id: step.number for step in reversed(examined.transcript.steps)}
+    acts = [step for step in reversed(examined.transcript.steps) if step.kind != StepKind.USER]
+    # A span that several steps were read from leads to the one that it is the main span of.
+    step_of = {span_id: step.number for step in acts for span_id in step.span_ids}
+    step_of |= {step.span_id: step.number for step in acts}
     return {"page": page, "rows": [(bar, step_of.get(bar.span.span_id)) for bar in page]}
 
 

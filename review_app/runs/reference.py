@@ -55,7 +55,9 @@ def reference_of(run: Run) -> Reference | None:
         return None
     actions = [_action(match) for match in run.detail.reference]
     paired = {action.step for action in actions}
-    wrong = run.steps.filter(choice=Choice.WRONG).values_list("tool", "number", "arguments")
+    # A look-up can be a wrong choice only as a loop's repeat, which its own finding tells.
+    changes = run.steps.filter(choice=Choice.WRONG).exclude(role=ToolRole.READ)
+    wrong = changes.values_list("tool", "number", "arguments")
     actions += [Action("extra", *call) for call in wrong if call[1] not in paired]
     return Reference(
         sorted((each for each in actions if each.state != "matched"), key=_weight)[:_MOST_ROWS],

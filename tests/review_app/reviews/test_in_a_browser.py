@@ -113,6 +113,7 @@ def test_keys_pressed_while_a_save_is_under_way_do_nothing(project, page, visit)
 
 def test_by_mouse_from_a_filtered_list_with_a_new_cause(project, page, visit):
     record(project, failure(1), Script(outcome="success").call("get_order"), failure(2))
+    page.set_viewport_size({"width": 1024, "height": 600})  # where the causes have to scroll
     visit("runs")
     page.get_by_role("button", name="Filter").click()
     page.get_by_label("Outcome").select_option("failure")

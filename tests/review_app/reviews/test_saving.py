@@ -122,6 +122,8 @@ def test_reviewers_keep_their_own_and_others_are_hidden_until_then(project, run,
     bob.post(f"/p/support/review/{run.trace_id}/final", {"review": hers.pk})
     assert project.runs.get().origin_step == 2
     assert listed(bob, run, "reviewer", "is_final") == [("ann", True), ("bob", False)]
+    ann.post(f"/p/support/review/{run.trace_id}/withdraw")
+    assert (project.runs.get().origin_step, listed(bob, run, "reviewer")) == (3, [("bob",)])
 
 
 def test_the_api_takes_and_gives_the_contract(project, run):
