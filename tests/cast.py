@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 import pytest
+from django.db.models import F
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from traces_app.models import Project, Run, Trace
@@ -118,13 +119,18 @@ def record(project, *scripts):
 
 def make_run(project, **columns):
     """A bare run row with no spans behind it, for tests of figures and filters."""
-    trace = Trace.objects.create(project=project, trace_id=f"{next(_ids):032x}")
-    columns = {"task_type": "refund", "occurred_at": NOON} | columns
-    trace.run = Run.objects.create(
-        first_trace=trace, project=project, trace_id=trace.trace_id, **columns
-    )
-    trace.save()
-    return trace.run
+    return make_runs(project, [columns])[0]
+
+
+def make_runs(project, rows):
+    """Many at once, each from a dict of its columns."""
+    rows = [{"task_type": "refund", "occurred_at": NOON} | columns for columns in rows]
+    traces = [Trace(project=project, trace_id=f"{next(_ids):032x}") for _ in rows]
+    Trace.objects.bulk_create(traces)
+    for trace, columns in zip(traces, rows, strict=True):
+        trace.run = Run(first_trace=trace, project=project, trace_id=trace.trace_id, **columns)
+    Trace.objects.filter(pk__in=[trace.pk for trace in traces]).update(run=F("pk"))
+    return Run.objects.bulk_create(trace.run for trace in traces)
 
 
 @pytest.fixture

@@ -33,15 +33,13 @@ def break_even(
         height=320,
     )
     data, layout = chart.figure["data"], chart.figure["layout"]
-    data[0]["showlegend"] = False
+    data[0]["showlegend"] = data[-1]["showlegend"] = False
     data[-1]["error_y"]["color"] = "unknown"
     if len(task_types) <= _LABELLED_TYPES:
         data[-1] |= {
             "mode": "markers+text",
             "text": [plots.plain(shorten(each.task_type, 24)) for each in task_types],
-            "textposition": [
-                "top left" if (each.failure_rate or 0) > 0.8 else "top right" for each in task_types
-            ],
+            "textposition": _label_places(task_types),
             "textfont": {"color": "text"},
         }
     layout["xaxis"] |= {"tickformat": ".0%", "range": [-0.03, 1.03], "dtick": 0.2}
@@ -90,6 +88,16 @@ def _task_type_point(effect: TaskTypeEffect, url_of: Callable[[str], str]) -> Po
         x=effect.failure_rate,
         colour=_COLOURS.get(effect.advice, "unknown"),
     )
+
+
+def _label_places(task_types: Sequence[TaskTypeEffect]) -> list[str]:
+    """Above and below by turns, so that the names of neighbours do not meet."""
+    rates = [each.failure_rate or 0 for each in task_types]
+    order = sorted(range(len(rates)), key=rates.__getitem__)
+    return [
+        f"{'bottom' if order.index(place) % 2 else 'top'} {'left' if rate > 0.8 else 'right'}"
+        for place, rate in enumerate(rates)
+    ]
 
 
 def _break_even_mark(failure_rate: float) -> dict[str, object]:

@@ -12,7 +12,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from metrics_app.dashboard.selecting import View, selects
-from metrics_app.figures.definitions import METRICS
+from metrics_app.figures.definitions import HEADLINE
 from metrics_app.pilot import charts, comparing, context
 from metrics_app.pilot.critic import judge_critic, score_names
 from metrics_app.pilot.pairing import Pair, pair_variants
@@ -110,7 +110,7 @@ def compare(request: HttpRequest, selection: Selection) -> HttpResponse:
 @_with_sides
 def metrics_panel(request: HttpRequest, sides: Sides) -> HttpResponse:
     groups = comparing.side_by_side(sides.selection, sides.baseline, sides.candidate)
-    return render(request, "pilot/metrics.html", {"groups": groups, "metrics": METRICS})
+    return render(request, "pilot/metrics.html", {"groups": groups, "metrics": HEADLINE})
 
 
 @_with_sides

@@ -510,7 +510,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='step',
-            index=models.Index(condition=models.Q(('failure__isnull', False)), fields=['run'], include=('tool',), name='step_failed'),
+            index=models.Index(condition=models.Q(('failure__isnull', False)), fields=['run'], include=('tool', 'failure', 'response', 'recovered'), name='step_failed'),
         ),
         migrations.AddIndex(
             model_name='step',

@@ -191,7 +191,7 @@ class Step(models.Model):
         indexes = [
             models.Index(
                 fields=["run"],
-                include=["tool"],
+                include=["tool", "failure", "response", "recovered"],
                 condition=Q(failure__isnull=False),
                 name="step_failed",
             ),

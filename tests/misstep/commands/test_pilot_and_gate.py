@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from ingest.storage import store_traces
 from misstep.cli import load_commands
-from tests.cast import Script, make_run
+from tests.cast import Script, make_runs
 
 
 def misstep(*arguments):
@@ -16,11 +16,17 @@ def misstep(*arguments):
 def runs(project):
     """v1 passes 24 of 40. v2 recovers 9 hard tasks and spoils 8 easy ones; v3 changes nothing."""
     passing = {"v1": range(24), "v2": range(8, 33), "v3": range(24)}
-    for variant, passed in passing.items():
-        for task in range(40):
-            outcome = "success" if task in passed else "failure"
-            labels = {"task_type": "easy|[x]" if task < 20 else "hard", "task_id": str(task)}
-            make_run(project, variant=variant, outcome=outcome, **labels)
+    rows = [
+        {
+            "variant": variant,
+            "outcome": "success" if task in passed else "failure",
+            "task_type": "easy|[x]" if task < 20 else "hard",
+            "task_id": str(task),
+        }
+        for variant, passed in passing.items()
+        for task in range(40)
+    ]
+    make_runs(project, rows)
 
 
 def test_pilot_gives_the_verdict_in_words_or_as_json(runs):
