@@ -1,1 +1,1 @@
-"""The Causes page, and the project's list of causes."""
+"""What reviews add up to: the Causes page, similar failures, agreement and the list of causes."""

@@ -1,0 +1,106 @@
+"""How often reviewers of one run agree, and the runs on which they do not."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef
+
+from metrics_app.statistics.rates import Rate, proportion
+from review_app.causes.chance import kappa_among_options, krippendorff_alpha
+from review_app.causes.notes import Said, with_origins
+from review_app.causes.reader import Reader
+from traces_app.across_runs import Runs, among
+from traces_app.models import Review, Run
+from traces_app.review_filters import QUESTIONS, disagreed_on, opinions, standing_reviews
+from traces_app.reviews import deciding_review, one_each
+from traces_app.selection import Selection
+
+
+@dataclass(frozen=True, slots=True)
+class Agreed:
+    share: Rate  # of the runs with several answers, those on which all are the same
+    beyond_chance: float | None
+    query: str
+    disagreed_query: str
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    step: Agreed
+    cause: Agreed
+    disagreements: int  # runs, on either
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    run: Run
+    reviews: list[Said]
+    deciding: Review | None
+
+    @property
+    def is_settled(self) -> bool:
+        return any(said.review.is_final for said in self.reviews)
+
+
+def agreement(selection: Selection) -> Agreement:
+    runs = selection.runs.filter(reviewed=True).order_by().values("pk")
+    rows = opinions(selection.project).filter(among(F("trace__run"), runs))
+    steps, causes, options = defaultdict(list), defaultdict(list), {}
+    columns = ("trace__run", "trace__run__step_count", "on_step", "on_cause")
+    for run_pk, step_count, step, cause in rows.values_list(*columns):
+        steps[run_pk].append(step)
+        causes[run_pk].append(cause)
+        options[run_pk] = step_count + 1  # "no one step" is an answer too
+    on_step, on_cause = _comparable(steps), _comparable(causes)
+    kappa = kappa_among_options([(answers, options[pk]) for pk, answers in on_step.items()])
+    alpha = krippendorff_alpha(list(on_cause.values()))
+    return Agreement(
+        step=_agreed(selection, "step", on_step, kappa),
+        cause=_agreed(selection, "cause", on_cause, alpha),
+        disagreements=len(_disputed(on_step) | _disputed(on_cause)),
+    )
+
+
+def disputed_runs(selection: Selection, reader: Reader) -> Runs:
+    """Those with no final review come first."""
+    step, cause = (disagreed_on(selection.project, question) for question in QUESTIONS)
+    final = standing_reviews(selection.project).filter(trace__run=OuterRef("pk"), is_final=True)
+    runs = reader.readable(selection.runs.filter(step | cause, reviewed=True))
+    return runs.order_by(Exists(final), "-occurred_at", "-pk")
+
+
+def side_by_side(runs: Iterable[Run]) -> list[Disagreement]:
+    by_run: dict[Run, list[Said]] = {run: [] for run in runs}
+    current = Review.objects.filter(trace__run__in=list(by_run), replaced_at=None)
+    for said in with_origins(current.select_related("trace__run", "cause")):
+        by_run[said.run].append(said)
+    return [_disagreement(run, said) for run, said in by_run.items()]
+
+
+def _disagreement(run: Run, said: list[Said]) -> Disagreement:
+    reviews = one_each(each.review for each in said)
+    shown = [each for each in said if each.review in reviews and not each.review.is_grade]
+    shown.sort(key=lambda each: each.review.reviewer)
+    return Disagreement(run, shown, deciding_review(reviews))
+
+
+def _comparable(answers: dict[int, list[Any]]) -> dict[int, list[Any]]:
+    given = {pk: [one for one in each if one is not None] for pk, each in answers.items()}
+    return {pk: each for pk, each in given.items() if len(each) > 1}
+
+
+def _disputed(answers: dict[int, list[Any]]) -> set[int]:
+    return {pk for pk, each in answers.items() if len(set(each)) > 1}
+
+
+def _agreed(
+    selection: Selection, question: str, answers: dict[int, list[Any]], beyond: float | None
+) -> Agreed:
+    return Agreed(
+        share=proportion(len(answers) - len(_disputed(answers)), len(answers)),
+        beyond_chance=beyond,
+        query=selection.narrow(compared_on=question).query,
+        disagreed_query=selection.narrow(disagreed_on=question).query,
+    )

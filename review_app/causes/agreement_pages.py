@@ -1,0 +1,57 @@
+"""The page of agreement between reviewers, and settling a disagreement there."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from metrics_app.dashboard.selecting import selects
+from review_app.causes.agreement import agreement, disputed_runs, side_by_side
+from review_app.causes.pages import frame, reader_of
+from review_app.runs.place import number_in
+from traces_app.access import Role, project_page
+from traces_app.models import Project
+from traces_app.review_filters import standing_reviews
+from traces_app.reviews import set_final
+from traces_app.selection import Selection, page_url
+
+_RUNS_A_PAGE = 20
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def agreement_page(request: Any, selection: Selection) -> HttpResponse:
+    found = agreement(selection)
+    disputed = list(disputed_runs(selection, reader_of(request)).values_list("pk", flat=True))
+    page = Paginator(disputed, _RUNS_A_PAGE).get_page(request.GET.get("page"))
+    runs = selection.project.runs.in_bulk(list(page))
+    context = {
+        "agreement": found,
+        "page": page,
+        "disagreements": side_by_side(runs[pk] for pk in page if pk in runs),
+        "hidden": max(0, found.disagreements - len(disputed)),
+    }
+    return render(
+        request, "causes/agreement.html", context | frame(request, selection, "agreement")
+    )
+
+
+@project_page(Role.REVIEWER)
+@require_POST
+def settle(request: Any, project: Project) -> HttpResponse:
+    readable = reader_of(request).readable(project.runs.all())
+    reviews = standing_reviews(project).filter(trace__run__in=readable)
+    review = reviews.filter(pk=number_in(request.POST, "review")).first()
+    if review is None:
+        messages.error(request, "That review has been changed since. Read it again first.")
+    elif request.POST.get("final") == "false":
+        set_final(review, is_final=False)
+        messages.success(request, "Reopened.")
+    else:
+        set_final(review)
+        messages.success(request, f"The review by {review.reviewer} is now the final one.")
+    return redirect(page_url(project, "agreement", request.GET.urlencode()))

@@ -1,0 +1,160 @@
+"""The routes for what reviews add up to: costs, notes, agreement and similar failures."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import msgspec
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework_dataclasses.serializers import DataclassSerializer
+
+from metrics_app.dashboard.selecting import FILTER_PARAMETERS, SelectionAPIView
+from review_app.causes import notes, similar
+from review_app.causes import serializers as shapes
+from review_app.causes.agreement import Agreement, agreement, disputed_runs, side_by_side
+from review_app.causes.list_api import valid
+from review_app.causes.reader import Reader
+from review_app.causes.report import CausesReport, causes_report
+from traces_app.causes import causes_by_key, project_causes
+from traces_app.entries import runs_named, why_no_run
+from traces_app.models import Run
+from traces_app.review_filters import standing_reviews
+from traces_app.reviews import set_final
+from traces_app.selection import Selection
+from traces_app.text import storable
+
+
+def described(responses: Any, *parameters: Any, **more: Any) -> Callable[..., Any]:
+    return extend_schema(tags=["causes"], parameters=parameters, responses=responses, **more)
+
+
+class _View(SelectionAPIView):
+    @property
+    def reader(self) -> Reader:
+        return Reader.of(self.request, self.project, self.role)
+
+    @property
+    def person(self) -> Any:
+        return None if self.request.auth else self.request.user
+
+    def run(self, trace_id: str) -> Run:
+        if run := runs_named(self.project, trace_id).first():
+            return run
+        raise NotFound(why_no_run(self.project, trace_id))
+
+    def page(self, rows: Any, fill_in: Callable[[Any], Any], shape: Any) -> Response:
+        return self.get_paginated_response(
+            shape(fill_in(self.paginate_queryset(rows)), many=True).data
+        )
+
+
+class ReportView(_View):
+    @described(DataclassSerializer(dataclass=CausesReport), *FILTER_PARAMETERS)
+    def get(self, request: Request) -> Response:
+        """Causes by what they cost, where failures begin, and how the reviews came about."""
+        report = causes_report(self.selection(), project_causes(self.project))
+        return Response(msgspec.to_builtins(report))
+
+
+class NotesView(_View):
+    @described(shapes.NoteSerializer(many=True), shapes.NotesQuerySerializer, *FILTER_PARAMETERS)
+    def get(self, request: Request) -> Response:
+        """What reviewers wrote, latest first."""
+        asked = valid(shapes.NotesQuerySerializer(data=request.query_params))
+        reviews = notes.unsorted_notes if asked["unsorted"] else notes.notes
+        found = reviews(self.selection(), self.reader)
+        return self.page(found, notes.with_origins, shapes.NoteSerializer)
+
+
+class SortView(_View):
+    @described(shapes.NoteSerializer, request=shapes.SortSerializer)
+    def post(self, request: Request, trace_id: str) -> Response:
+        """Give a cause to a review of a run that has none yet."""
+        run, given = self.run(trace_id), valid(shapes.SortSerializer(data=request.data))
+        unsorted = notes.unsorted_notes(Selection(self.project), self.reader)
+        review = unsorted.filter(trace__run=run, reviewer=storable(given["reviewer"])).first()
+        cause = causes_by_key(self.project).get(given["cause"])
+        if review is None:
+            raise ValidationError({"reviewer": "They have no unsorted review of this run."})
+        if cause is None:
+            raise ValidationError({"cause": "This project has no cause with that key."})
+        saved = notes.sort_note(review, cause, self.reviewer, self.person)
+        return Response(shapes.NoteSerializer(notes.with_origins([saved])[0]).data)
+
+
+class AgreementView(_View):
+    @described(DataclassSerializer(dataclass=Agreement), *FILTER_PARAMETERS)
+    def get(self, request: Request) -> Response:
+        """How often the reviewers of one run agree, on the step and on the cause."""
+        return Response(msgspec.to_builtins(agreement(self.selection())))
+
+
+class DisagreementsView(_View):
+    @described(shapes.DisagreementSerializer(many=True), *FILTER_PARAMETERS)
+    def get(self, request: Request) -> Response:
+        """The runs on which reviewers differ, those with no final review first."""
+        runs = disputed_runs(self.selection(), self.reader)
+        return self.page(runs, side_by_side, shapes.DisagreementSerializer)
+
+
+class FinalView(_View):
+    @described(shapes.DisagreementSerializer, request=shapes.FinalSerializer)
+    def put(self, request: Request, trace_id: str) -> Response:
+        """Make one reviewer's review the one that counts for the run."""
+        run = self.run(trace_id)
+        reviewer = valid(shapes.FinalSerializer(data=request.data))["reviewer"]
+        if not self.reader.readable(Run.objects.filter(pk=run.pk)).exists():
+            raise ValidationError("The reviews of this run are hidden until you save your own.")
+        reviews = standing_reviews(self.project).filter(trace__run=run).order_by("created_at")
+        if reviewer is None:
+            for final in reviews.filter(is_final=True):
+                set_final(final, is_final=False)
+        elif review := reviews.filter(reviewer=storable(reviewer)).last():
+            set_final(review)
+        else:
+            raise ValidationError({"reviewer": "They have no review of this run."})
+        return Response(shapes.DisagreementSerializer(side_by_side([run])[0]).data)
+
+
+class GroupsView(_View):
+    @described(DataclassSerializer(dataclass=similar.SimilarGroup, many=True), *FILTER_PARAMETERS)
+    def get(self, request: Request) -> Response:
+        """Unreviewed failed and suspect runs, grouped by signature, largest group first."""
+        groups: Any = similar.similar_groups(self.selection())
+        return self.get_paginated_response(msgspec.to_builtins(self.paginate_queryset(groups)))
+
+
+class AlikeView(_View):
+    @described(shapes.MatchSerializer(many=True))
+    def get(self, request: Request, trace_id: str) -> Response:
+        """The unreviewed runs like one that you reviewed, each with the corresponding step."""
+        template = self._template(trace_id)
+        return self.page(template.alike, template.matches, shapes.MatchSerializer)
+
+    @described(shapes.DoneSerializer, request=shapes.TraceIdsSerializer)
+    def post(self, request: Request, trace_id: str) -> Response:
+        """Apply your review of this run to runs like it. None that has a review is touched."""
+        asked = valid(shapes.TraceIdsSerializer(data=request.data))["trace_ids"]
+        applied = self._template(trace_id).apply(asked, self.person)
+        return _done(asked, [match.run.trace_id for match in applied])
+
+    def _template(self, trace_id: str) -> similar.Template:
+        try:
+            return similar.Template(self.run(trace_id), self.reviewer)
+        except similar.NothingToApplyError as error:
+            raise ValidationError(str(error)) from None
+
+
+class UndoView(_View):
+    @described(shapes.DoneSerializer, request=shapes.TraceIdsSerializer)
+    def post(self, request: Request) -> Response:
+        """Take back the reviews that you applied in bulk to these runs."""
+        asked = valid(shapes.TraceIdsSerializer(data=request.data))["trace_ids"]
+        return _done(asked, similar.take_back(self.project, self.reviewer, asked))
+
+
+def _done(asked: list[str], done: Collection[str]) -> Response:
+    left_alone = [trace_id for trace_id in asked if trace_id not in done]
+    return Response({"done": sorted(done), "left_alone": left_alone})

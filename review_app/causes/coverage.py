@@ -1,0 +1,126 @@
+"""How far the reviews can be trusted: how many there are, and how they came about."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, F, Q
+
+from metrics_app.statistics.rates import Rate, proportion
+from traces_app.across_runs import among
+from traces_app.review_filters import first_shown_suggestions, reviewed_in_bulk
+from traces_app.selection import Selection
+from traces_app.vocabulary import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Runs:
+    count: int
+    query: str
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    failures: Runs
+    reviewed: Runs  # this and the next five are parts of the failures
+    unreviewed: Runs
+    drawn_at_random: Runs
+    picked: Runs
+    in_bulk: Runs
+    without_cause: Runs
+    unreviewed_suspects: Runs
+    other_reviewed: Runs  # not known to have failed, so in no cost
+
+
+@dataclass(frozen=True, slots=True)
+class CauseBasis:
+    """What stands behind one cause."""
+
+    key: str
+    drawn_at_random: Runs
+    in_bulk: Runs
+    other_reviewed: Runs
+
+
+@dataclass(frozen=True, slots=True)
+class SuggestionsTaken:
+    """Among the runs that were reviewed with suggestions on the page."""
+
+    first: Rate
+    any_of_three: Rate
+    query: str
+    first_query: str
+    any_query: str
+
+
+def coverage(selection: Selection) -> tuple[Coverage, list[CauseBasis]]:
+    failures = selection.narrow(fell_short="success")
+    reviewed = failures.narrow(reviewed=True)
+    failed, in_bulk = Q(outcome=Outcome.FAILURE), reviewed_in_bulk(selection.project)
+    by_cause = list(
+        selection.runs.filter(reviewed=True)
+        .order_by("cause__key")
+        .values("cause__key")
+        .annotate(
+            failed=Count("pk", filter=failed),
+            drawn=Count("pk", filter=failed & Q(sampled=True)),
+            bulk=Count("pk", filter=failed & in_bulk),
+            other=Count("pk", filter=~failed),
+        )
+    )
+    waiting = selection.runs.filter(reviewed=False).aggregate(
+        failed=Count("pk", filter=failed), suspect=Count("pk", filter=Q(suspect=True))
+    )
+    done, drawn, bulk, other = (
+        sum(row[name] for row in by_cause) for name in ("failed", "drawn", "bulk", "other")
+    )
+    unsorted = sum(row["failed"] for row in by_cause if row["cause__key"] is None)
+    others = _not_failed(selection).narrow(reviewed=True)
+    suspects = selection.narrow(outcome=Outcome.UNKNOWN, needs_review=True, reviewed=False)
+    whole = Coverage(
+        failures=Runs(done + waiting["failed"], failures.query),
+        reviewed=Runs(done, reviewed.query),
+        unreviewed=Runs(waiting["failed"], failures.narrow(reviewed=False).query),
+        drawn_at_random=Runs(drawn, reviewed.narrow(sampled=True).query),
+        picked=Runs(done - drawn, reviewed.narrow(sampled=False).query),
+        in_bulk=Runs(bulk, reviewed.narrow(in_bulk=True).query),
+        without_cause=Runs(unsorted, reviewed.narrow(cause=None).query),
+        unreviewed_suspects=Runs(waiting["suspect"], suspects.query),
+        other_reviewed=Runs(other, others.query),
+    )
+    return whole, [
+        CauseBasis(
+            key,
+            drawn_at_random=Runs(row["drawn"], failures.narrow(cause=key, sampled=True).query),
+            in_bulk=Runs(row["bulk"], failures.narrow(cause=key, in_bulk=True).query),
+            other_reviewed=Runs(row["other"], others.narrow(cause=key).query),
+        )
+        for row in by_cause
+        if (key := row["cause__key"])
+    ]
+
+
+def suggestions_taken(selection: Selection) -> SuggestionsTaken:
+    runs = selection.runs.filter(reviewed=True).order_by().values("pk")
+    reviews = first_shown_suggestions(selection.project).filter(among(F("trace__run"), runs))
+    counts = reviews.aggregate(
+        shown=Count("pk"),
+        first=Count("pk", filter=Q(suggestion_taken=1)),
+        taken=Count("suggestion_taken"),
+    )
+
+    def query(*which: str) -> str:
+        asked = selection.filters.get("suggestion", which)
+        return selection.narrow(suggestion=[each for each in which if each in asked] or which).query
+
+    return SuggestionsTaken(
+        first=proportion(counts["first"], counts["shown"]),
+        any_of_three=proportion(counts["taken"], counts["shown"]),
+        query=query("first", "later", "none"),
+        first_query=query("first"),
+        any_query=query("first", "later"),
+    )
+
+
+def _not_failed(selection: Selection) -> Selection:
+    others = [Outcome.SUCCESS.value, Outcome.UNKNOWN.value]
+    asked = selection.filters.get("outcome", others)
+    return selection.narrow(outcome=[each for each in others if each in asked] or others)

@@ -1,0 +1,125 @@
+"""Changing a project's list of causes. No change loses a review or retires a key."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+
+from traces_app.causes import add_cause, project_causes
+from traces_app.models import Cause, Project, Review, Run, Trace
+from traces_app.pending import lock_traces, mark_pending
+from traces_app.reviews import summarise_reviews
+from traces_app.text import preview
+from traces_app.vocabulary import CauseGroup
+
+NAME_LENGTH = 100
+DESCRIPTION_LENGTH = 200
+
+
+class CauseError(ValueError):
+    """Says why the list cannot be changed so."""
+
+
+def listed_causes(project: Project) -> list[Any]:
+    """Every cause, with the `run_count` of the runs for which it counts."""
+    project_causes(project)
+    counted = project.causes.select_related("merged_into").annotate(run_count=Count("runs"))
+    return list(counted.order_by("pk"))
+
+
+@transaction.atomic
+def create_cause(
+    project: Project, name: str, group: str, description: str = "", key: str = ""
+) -> Cause:
+    causes = _locked_list(project)
+    if key in causes:
+        raise CauseError(f"The key {key} belongs to “{causes[key].name}”.")
+    name = _free_name(name, causes)
+    return add_cause(project, name, CauseGroup(group), description=description, key=key)
+
+
+@transaction.atomic
+def change_cause(project: Project, key: str, **changes: Any) -> Cause:
+    """Set any of `name`, `description`, `group` and `archived`.
+
+    A merged cause that is restored comes back empty: its reviews stay where they went.
+    """
+    causes = _locked_list(project)
+    cause = causes.pop(key)
+    was_a_choice, was_merged, name = _is_a_choice(cause), cause.merged_into_id, cause.name
+    cause.group = changes.get("group", cause.group)
+    cause.description = preview(changes.get("description", cause.description), DESCRIPTION_LENGTH)
+    cause.archived = changes.get("archived", cause.archived)
+    if not cause.archived:
+        cause.merged_into = None
+    if changes.get("name", name) != name or was_merged != cause.merged_into_id:
+        cause.name = _free_name(changes.get("name", name), causes)
+    cause.save()
+    if was_a_choice != _is_a_choice(cause):
+        mark_pending(_traces_reviewed_as(cause).values_list("pk", flat=True))
+    return cause
+
+
+@transaction.atomic
+def merge_cause(project: Project, key: str, into: str) -> Cause:
+    """Move every review of one cause to another, which is returned. The old key leads there."""
+    causes = _locked_list(project)
+    source, target = causes[key], _successor(causes, into)
+    if source.merged_into_id:
+        raise CauseError(f"“{source.name}” has been merged already.")
+    if source == target:
+        raise CauseError("A cause cannot be merged into itself.")
+    if target.archived:
+        raise CauseError(f"“{target.name}” is archived. Restore it first.")
+    traces = lock_traces(_traces_reviewed_as(source).values_list("pk", flat=True))
+    Review.objects.filter(cause=source).update(cause=target)
+    Run.objects.filter(cause=source).update(cause=target)
+    followers = project.causes.filter(Q(pk=source.pk) | Q(merged_into=source))
+    followers.update(merged_into=target, archived=True)
+
+    # Votes that were split may now be joined, and so another review may count.
+    current = Review.objects.filter(trace__in=traces, replaced_at=None).order_by()
+    tallies = current.values("trace__run").annotate(reviews=Count("pk")).filter(reviews__gt=1)
+    contested = list(tallies.values_list("trace__run", flat=True))
+    summarise_reviews(contested)
+    mark_pending(contested if _is_a_choice(source) == _is_a_choice(target) else traces)
+    return target
+
+
+def _locked_list(project: Project) -> dict[str, Cause]:
+    """One change at a time, so that two merges cannot form a circle."""
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    return {cause.key: cause for cause in project_causes(project)}
+
+
+def _successor(causes: dict[str, Cause], key: str) -> Cause:
+    if key not in causes:
+        raise CauseError(f"There is no cause {preview(key)!r} to merge into.")
+    cause = causes[key]
+    while cause.merged_into:
+        cause = cause.merged_into
+    return cause
+
+
+def _free_name(name: str, others: dict[str, Cause]) -> str:
+    name = preview(name, NAME_LENGTH)
+    if not name:
+        raise CauseError("A cause needs a name.")
+    for other in others.values():
+        if other.name.casefold() == name.casefold() and not other.merged_into_id:
+            way_out = "Restore it" if other.archived else "Use it or merge into it"
+            raise CauseError(
+                f"There is a cause “{other.name}” already. {way_out}, or choose another name."
+            )
+    return name
+
+
+def _is_a_choice(cause: Cause) -> bool:
+    """Such a cause makes its origin a wrong choice, and so enters action selection."""
+    return cause.group == CauseGroup.ACTION_SELECTION
+
+
+def _traces_reviewed_as(cause: Cause) -> QuerySet[Trace]:
+    """All traces of the runs with a current review that names the cause."""
+    runs = cause.reviews.filter(replaced_at=None).order_by().values("trace__run")
+    return Trace.objects.filter(run__in=runs)

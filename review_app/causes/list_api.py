@@ -1,0 +1,74 @@
+"""The routes of a project's list of causes."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from review_app.causes import editing
+from review_app.causes.serializers import CauseChangeSerializer, CauseSerializer, MergeSerializer
+from traces_app.access import ProjectAPIView
+
+
+class _ListView(ProjectAPIView):
+    serializer_class = CauseSerializer
+
+    def handle_exception(self, error: Exception) -> Response:
+        if isinstance(error, editing.CauseError):
+            error = ValidationError(str(error))
+        return super().handle_exception(error)
+
+    def described(self, key: str) -> dict[str, Any]:
+        for cause in editing.listed_causes(self.project):
+            if cause.key == key:
+                return CauseSerializer(cause).data
+        raise NotFound("This project has no cause with that key.")
+
+
+@extend_schema(tags=["causes"])
+class CausesView(_ListView):
+    @extend_schema(operation_id="causes_list", responses=CauseSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """Every cause, archived and merged ones too."""
+        causes: Any = editing.listed_causes(self.project)
+        page = self.paginate_queryset(causes)
+        return self.get_paginated_response(CauseSerializer(page, many=True).data)
+
+    @extend_schema(responses={201: CauseSerializer})
+    def post(self, request: Request) -> Response:
+        """Add a cause."""
+        cause = editing.create_cause(self.project, **valid(CauseSerializer(data=request.data)))
+        return Response(self.described(cause.key), status.HTTP_201_CREATED)
+
+
+@extend_schema(tags=["causes"])
+class CauseView(_ListView):
+    def get(self, request: Request, key: str) -> Response:
+        """One cause."""
+        return Response(self.described(key))
+
+    @extend_schema(request=CauseChangeSerializer)
+    def patch(self, request: Request, key: str) -> Response:
+        """Rename, regroup, archive or restore a cause."""
+        self.described(key)
+        changes = valid(CauseChangeSerializer(data=request.data, partial=True))
+        editing.change_cause(self.project, key, **changes)
+        return Response(self.described(key))
+
+
+@extend_schema(tags=["causes"])
+class MergeView(_ListView):
+    @extend_schema(request=MergeSerializer)
+    def post(self, request: Request, key: str) -> Response:
+        """Move the cause's reviews to another, which is the answer. The old key leads there."""
+        self.described(key)
+        into = valid(MergeSerializer(data=request.data))["into"]
+        return Response(self.described(editing.merge_cause(self.project, key, into).key))
+
+
+def valid(serializer: Any) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data

@@ -1,0 +1,91 @@
+"""The page on which a team edits its list of causes."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from review_app.causes import editing
+from review_app.causes.editing import CauseError
+from review_app.causes.pages import frame
+from review_app.reviews.forms import CauseForm, problems_of
+from review_app.reviews.panel import cause_groups
+from traces_app.access import Role, project_page
+from traces_app.causes import GROUP_NAMES, project_causes
+from traces_app.models import Cause, Project
+from traces_app.selection import Selection, page_url
+
+
+@project_page(Role.VIEWER)
+@require_safe
+def cause_list(request: Any, project: Project) -> HttpResponse:
+    causes = editing.listed_causes(project)
+    context = {
+        "cause_groups": cause_groups(causes),
+        "archived": [cause for cause in causes if cause.archived],
+        "group_names": GROUP_NAMES,
+        "editing": next((each for each in causes if each.key == request.GET.get("edit")), None),
+    }
+    return render(request, "causes/list.html", context | frame(request, Selection(project), "list"))
+
+
+def change(view: Callable[..., str]) -> Callable[..., Any]:
+    """A POST that changes the list, and gives the words that say so. A key becomes its cause."""
+
+    @project_page(Role.REVIEWER)
+    @require_POST
+    @wraps(view)
+    def changing(request: Any, project: Project, key: str | None = None) -> HttpResponse:
+        try:
+            messages.success(request, view(request, _cause(project, key) if key else project))
+        except CauseError as error:
+            messages.error(request, str(error))
+        return redirect(page_url(project, "cause_list"))
+
+    return changing
+
+
+@change
+def add(request: Any, project: Project) -> str:
+    return f"Added “{editing.create_cause(project, **_entered(request)).name}”."
+
+
+@change
+def edit(request: Any, cause: Cause) -> str:
+    return f"Saved “{editing.change_cause(request.project, cause.key, **_entered(request)).name}”."
+
+
+@change
+def archive(request: Any, cause: Cause) -> str:
+    editing.change_cause(request.project, cause.key, archived=True)
+    return f"Archived “{cause.name}”. Its reviews keep it, and new ones are not offered it."
+
+
+@change
+def restore(request: Any, cause: Cause) -> str:
+    editing.change_cause(request.project, cause.key, archived=False)
+    return f"Restored “{cause.name}”."
+
+
+@change
+def merge(request: Any, cause: Cause) -> str:
+    target = editing.merge_cause(request.project, cause.key, request.POST.get("into", ""))
+    return f"Merged “{cause.name}” into “{target.name}”."
+
+
+def _cause(project: Project, key: str) -> Cause:
+    for cause in project_causes(project):
+        if cause.key == key:
+            return cause
+    raise Http404("This project has no such cause.")
+
+
+def _entered(request: Any) -> dict[str, Any]:
+    form = CauseForm(request.POST)
+    if not form.is_valid():
+        raise CauseError(problems_of(form))
+    return form.cleaned_data

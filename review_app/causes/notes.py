@@ -1,0 +1,73 @@
+"""What reviewers wrote, with the step that they wrote it about."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.db.models import F, QuerySet
+
+from review_app.causes.reader import Reader
+from traces_app.across_runs import Runs, among
+from traces_app.models import Cause, Review, Run, Step
+from traces_app.review_filters import standing_reviews
+from traces_app.reviews import save_review
+from traces_app.selection import Selection
+
+
+@dataclass(frozen=True)
+class Said:
+    """A review with its run and its origin."""
+
+    review: Review
+    run: Run
+    origin: Step | None
+
+
+def recent_reviews(selection: Selection, reader: Reader) -> QuerySet[Review]:
+    """Those with a cause, latest first. One applied in bulk only repeats another."""
+    reviews = _reviews_of(selection.runs, reader).filter(in_bulk=False)
+    # Under a filter by cause, a second opinion that names another is no example of it.
+    return reviews.filter(cause=F("trace__run__cause"))
+
+
+def notes(selection: Selection, reader: Reader) -> QuerySet[Review]:
+    """Latest first."""
+    return _reviews_of(selection.runs, reader).filter(in_bulk=False).exclude(note="")
+
+
+def unsorted_notes(selection: Selection, reader: Reader) -> QuerySet[Review]:
+    """The reviews of runs that have no cause yet, latest first."""
+    return _reviews_of(selection.runs.filter(cause=None), reader).filter(cause=None)
+
+
+def with_origins(reviews: Iterable[Review]) -> list[Said]:
+    """In one query, for reviews that came with their trace and run."""
+    pairs = [(review, review.trace.run) for review in reviews if review.trace.run]
+    steps = Step.objects.filter(
+        run__in=[run.pk for _, run in pairs],
+        anchors__overlap=[review.origin_anchor for review, _ in pairs if review.origin_anchor],
+    )
+    found = {(step.run_id, anchor): step for step in steps.reverse() for anchor in step.anchors}
+    return [Said(each, run, found.get((run.pk, each.origin_anchor or ""))) for each, run in pairs]
+
+
+def sort_note(review: Review, cause: Cause, sorter: str, user: AbstractBaseUser | None) -> Review:
+    """Give a review its cause, as a new version. It says so if another than its author chose."""
+    credit = "" if sorter == review.reviewer else f"\n\n(Cause chosen by {sorter}.)"
+    kept: dict[str, Any] = {
+        "origin_anchor": review.origin_anchor,
+        "contributing_anchors": review.contributing_anchors,
+        "outcome": review.outcome,
+        "overruled": [(each["kind"], each["anchor"]) for each in review.overruled],
+        "suggestions": [(each["anchor"], each["cause"]) for each in review.suggestions],
+        "in_bulk": review.in_bulk,
+    }
+    note = review.note + credit
+    return save_review(review.trace, review.reviewer, user=user, cause=cause, note=note, **kept)
+
+
+def _reviews_of(runs: Runs, reader: Reader) -> QuerySet[Review]:
+    readable = reader.readable(runs.filter(reviewed=True)).order_by().values("pk")
+    reviews = standing_reviews(reader.project).filter(among(F("trace__run"), readable))
+    return reviews.select_related("trace__run", "cause").order_by("-created_at", "-pk")

@@ -1,0 +1,69 @@
+"""Where reviewed failures began: how far through the run, at which tool, and with which agent."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, F, FilteredRelation, Q
+
+from metrics_app.figures.causes import Share, origins
+from traces_app.selection import Selection
+from traces_app.step_filter import write_step
+from traces_app.vocabulary import StepKind
+
+ORIGIN = FilteredRelation("steps", condition=Q(steps__number=F("origin_step")))
+
+_WITHOUT_A_TOOL = {
+    StepKind.USER.value: "A user's turn",
+    StepKind.TOOL.value: "An unnamed tool",
+    StepKind.HANDOFF.value: "A handoff",
+    StepKind.MESSAGE.value: "A message",
+    StepKind.FINAL.value: "The final answer",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Origins:
+    by_position: list[Share]
+    by_tool: list[Share]  # commonest first; a step that calls no tool goes by its kind
+    by_agent: list[Share]
+
+
+def where_failures_begin(selection: Selection) -> Origins:
+    failures = selection.narrow(fell_short="success")
+    rows = (
+        failures.runs.filter(origin_step__isnull=False)
+        .annotate(origin=ORIGIN)
+        .filter(origin__kind__isnull=False)
+        .order_by()
+        .values_list("origin__kind", "origin__tool", "origin__agent")
+        .annotate(Count("pk"))
+    )
+    tools: Counter[tuple[str | None, str]] = Counter()
+    agents: Counter[tuple[str | None, bool]] = Counter()
+    for kind, tool, agent, runs in rows:
+        tools[tool, "" if tool else kind] += runs
+        is_users = kind == StepKind.USER
+        agents[None if is_users else agent, is_users] += runs
+
+    def share(label: str, runs: int, **step: Any) -> Share:
+        return Share(label, runs, failures.narrow(origin=write_step(**step)).query)
+
+    agents_own = "|".join(kind for kind in StepKind if kind != StepKind.USER)
+    by_tool = [
+        share(tool, runs, tool=tool)
+        if tool
+        else share(_WITHOUT_A_TOOL[kind], runs, kind=kind, tool=None)
+        for (tool, kind), runs in tools.items()
+    ]
+    by_agent = [
+        share("The user", runs, kind=StepKind.USER)
+        if is_users
+        else share(agent or "An unnamed agent", runs, agent=agent, kind=agents_own)
+        for (agent, is_users), runs in agents.items()
+    ]
+    return Origins(origins(selection), _commonest_first(by_tool), _commonest_first(by_agent))
+
+
+def _commonest_first(shares: list[Share]) -> list[Share]:
+    return sorted(shares, key=lambda share: (-share.runs, share.label))

@@ -1,0 +1,165 @@
+"""The Causes page, and sorting its notes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from metrics_app.charts.plots import count_bars
+from metrics_app.charts.shapes import Chart, Series, count_point
+from metrics_app.dashboard.selecting import selects
+from metrics_app.figures.causes import Share
+from review_app.causes import charts, notes
+from review_app.causes.coverage import CauseBasis
+from review_app.causes.ranking import RankedCause
+from review_app.causes.reader import Reader
+from review_app.causes.report import CausesReport, causes_report
+from review_app.reviews.panel import cause_groups
+from review_app.runs.place import number_in
+from traces_app.access import Role, project_page
+from traces_app.causes import GROUP_NAMES, causes_by_key, project_causes
+from traces_app.models import Cause, Project
+from traces_app.selection import Selection, page_url
+from traces_app.vocabulary import CauseGroup
+
+_CHARTED = 5
+_TASK_TYPES = 15
+_BARS = 7
+_EXAMPLES = 6
+_UNSORTED = 5
+_NOTES_A_PAGE = 30
+
+
+@dataclass(frozen=True)
+class Row:
+    cause: Cause
+    ranked: RankedCause | None  # None where only runs that are not known to have failed have it
+    basis: CauseBasis | None
+    is_chosen: bool
+    query: str  # of this page, with the cause chosen
+
+    @property
+    def group_name(self) -> str:
+        return GROUP_NAMES[CauseGroup(self.cause.group)]
+
+
+def frame(request: Any, selection: Selection, tab: str) -> dict[str, Any]:
+    """The context of `causes/frame.html`."""
+    return {
+        "tab": tab,
+        "selection": selection,
+        "tab_query": selection.without("cause", "sampled", "disagreed_on").query,
+        "project_is_empty": not selection.project.runs.exists(),
+        "reader": reader_of(request),
+    }
+
+
+def reader_of(request: Any) -> Reader:
+    return Reader.of(request, request.project, request.role)
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def causes(request: Any, selection: Selection) -> HttpResponse:
+    project, reader = selection.project, reader_of(request)
+    listed = project_causes(project)
+    report = causes_report(selection, listed)
+    rows = _rows(selection, report, listed)
+    ranked = report.rankings.overall.causes
+    chosen = [row for row in rows if row.is_chosen]
+    charted = ([row.ranked for row in chosen if row.ranked] or ranked)[:_CHARTED]
+    unsorted = notes.unsorted_notes(selection.without("cause"), reader)
+    context = {
+        "report": report,
+        "coverage": report.coverage,
+        "rows": rows,
+        "chosen": chosen,
+        "columns": charted,
+        "task_types": report.rankings.by_task_type[:_TASK_TYPES],
+        "time_chart": charts.over_time(project, report.rankings, charted),
+        "origin_charts": [
+            _bars(project, "Where in the run", report.origins.by_position),
+            _bars(project, "At which tool", report.origins.by_tool),
+            _bars(project, "With which agent", report.origins.by_agent),
+        ],
+        "examples": notes.with_origins(notes.recent_reviews(selection, reader)[:_EXAMPLES]),
+        "unsorted": notes.with_origins(unsorted[:_UNSORTED]),
+        "cause_groups": cause_groups(listed),
+        "random_only": selection.get("sampled") == "true",
+        "all_query": selection.without("sampled").query,
+        "random_query": selection.narrow(sampled=True).query,
+        "any_cause_query": selection.without("cause").query,
+        "queue_query": selection.without("cause", "sampled", "reviewed").query,
+    }
+    return render(request, "causes/causes.html", context | frame(request, selection, "causes"))
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def notes_page(request: Any, selection: Selection) -> HttpResponse:
+    only_unsorted = "unsorted" in request.GET
+    reviews = notes.unsorted_notes if only_unsorted else notes.notes
+    paginator = Paginator(reviews(selection, reader_of(request)), _NOTES_A_PAGE)
+    page = paginator.get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "notes": notes.with_origins(page),
+        "only_unsorted": only_unsorted,
+        "cause_groups": cause_groups(project_causes(selection.project)),
+    }
+    return render(request, "causes/notes.html", context | frame(request, selection, "notes"))
+
+
+@project_page(Role.REVIEWER)
+@require_POST
+@selects
+def sort_note(request: Any, selection: Selection) -> HttpResponse:
+    project, reader = selection.project, reader_of(request)
+    unsorted = notes.unsorted_notes(Selection(project), reader)
+    review = unsorted.filter(pk=number_in(request.POST, "review")).first()
+    cause = causes_by_key(project).get(request.POST.get("cause", ""))
+    if review is None:
+        messages.error(request, "That review has been sorted or changed since.")
+    elif cause is None:
+        messages.error(request, "Choose a cause from the list.")
+    else:
+        notes.sort_note(review, cause, reader.name, request.user)
+        messages.success(request, f"Sorted into “{cause.name}”.")
+    page = "cause_notes" if request.POST.get("tab") == "notes" else "causes"
+    return redirect(page_url(project, page, request.GET.urlencode()))
+
+
+def _rows(selection: Selection, report: CausesReport, listed: list[Cause]) -> list[Row]:
+    by_key = {cause.key: cause for cause in listed}
+    ranked, bases = report.rankings.overall.by_key, {each.key: each for each in report.bases}
+    asked = [by_key[key] for key in selection.filters.get("cause", ()) if key in by_key]
+    chosen = {cause.merged_into_id or cause.pk for cause in asked}
+    unranked = sorted(
+        bases.keys() - ranked, key=lambda key: (-bases[key].other_reviewed.count, key)
+    )
+    return [
+        Row(
+            by_key[key],
+            ranked.get(key),
+            bases.get(key),
+            is_chosen=by_key[key].pk in chosen,
+            query=selection.narrow(cause=key).query,
+        )
+        for key in [*ranked, *unranked]
+        if key in by_key
+    ]
+
+
+def _bars(project: Project, title: str, shares: list[Share]) -> tuple[Chart, int]:
+    """The chart, and how many bars it leaves out."""
+    points = [
+        count_point(share.label, share.runs, page_url(project, "runs", share.query))
+        for share in shares[:_BARS]
+    ]
+    return count_bars(title, Series("Failed runs", points)), len(shares[_BARS:])

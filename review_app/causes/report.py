@@ -1,0 +1,37 @@
+"""All the figures of the Causes page, as the page and the API give them."""
+
+from dataclasses import dataclass
+
+from review_app.causes.coverage import (
+    CauseBasis,
+    Coverage,
+    SuggestionsTaken,
+    coverage,
+    suggestions_taken,
+)
+from review_app.causes.origins import Origins, where_failures_begin
+from review_app.causes.ranking import Rankings, rank_causes
+from traces_app.models import Cause
+from traces_app.selection import Selection
+
+
+@dataclass(frozen=True, slots=True)
+class CausesReport:
+    rankings: Rankings
+    coverage: Coverage
+    bases: list[CauseBasis]
+    origins: Origins
+    suggestions: SuggestionsTaken
+
+
+def causes_report(selection: Selection, causes: list[Cause]) -> CausesReport:
+    """A filter by cause narrows the origins only: the rest sets causes against each other."""
+    of_any_cause = selection.without("cause")
+    covered, bases = coverage(of_any_cause.without("reviewed"))
+    return CausesReport(
+        rankings=rank_causes(selection, causes),
+        coverage=covered,
+        bases=bases,
+        origins=where_failures_begin(selection),
+        suggestions=suggestions_taken(of_any_cause),
+    )
