@@ -147,6 +147,8 @@ def as_name(value: Any) -> str | None:
     """A name or an id. A number will do; a blank will not."""
     if isinstance(value, str):
         return value.strip() or None
+    if value is None:
+        return None
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else None

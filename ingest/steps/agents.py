@@ -1,7 +1,8 @@
 """Reads agent spans: who is working, who handed over to them, and what they gave back."""
 
 from ingest.dialects.messages import Message, Reply, Speaker
-from ingest.steps.decisions import speak, take_message
+from ingest.steps.answers import STATED_ANSWER, answer_of
+from ingest.steps.decisions import take_message
 from ingest.steps.draft import Draft, Thread, Turn, take_times
 from ingest.steps.handoffs import hand_over, plain_name
 from ingest.steps.results import take_results
@@ -12,10 +13,6 @@ from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
 
 _MOST_COMPARED = 100  # calls of one turn, for each agent that starts after it
-_ANSWER = "-a"  # ends the anchor of the answer that an outer span states
-_ANSWER_TOOLS = frozenset(
-    ("final_answer", "final_output", "final_result", "attempt_completion", "set_model_response")
-)
 
 
 def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread:
@@ -29,7 +26,7 @@ def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread
         if node.reading.history and node.below & PROMPTED:
             draft.link_later(thread.handoff, node, "-u0")
         if node.reading.outcome is not None:
-            draft.link_later(thread.handoff, node, _ANSWER)
+            draft.link_later(thread.handoff, node, STATED_ANSWER)
     return thread
 
 
@@ -66,16 +63,6 @@ def _call_naming(agent: str, turn: Turn | None) -> Step | None:
     return next((s for _, s in turn.calls[:_MOST_COMPARED] if s.target_agent == agent), None)
 
 
-def answer_of(node: Node) -> str | None:
-    """What an agent or a chain says that it answered."""
-    outcome = node.reading.outcome
-    reply = None if outcome is None else Reply.of_agent(outcome)
-    last = reply.messages[-1] if reply else None
-    if last is None or last.speaker is not Speaker.ASSISTANT or last.calls:
-        return None
-    return last.text or None
-
-
 def replay(draft: Draft, node: Node, thread: Thread) -> None:
     """Takes the steps of an agent that has no spans inside it from its own output."""
     reply = None if node.reading.outcome is None else Reply.of_agent(node.reading.outcome)
@@ -91,38 +78,9 @@ def replay(draft: Draft, node: Node, thread: Thread) -> None:
         if step.kind is StepKind.TOOL:  # its own span may yet come, so its content goes first
             step.anchors = step.anchors[::-1]
         elif step is draft.steps[-1]:
-            step.anchors = (node.stem + _ANSWER,)
+            step.anchors = (node.stem + STATED_ANSWER,)
 
 
 def _since_user_spoke(messages: list[Message]) -> list[Message]:
     turns = [index for index, message in enumerate(messages) if message.is_user_turn]
     return messages[turns[-1] + 1 :] if turns else messages
-
-
-def take_stated_answer(draft: Draft, enclosing: list[Node]) -> None:
-    """Supplies a trace's last words from its outer spans, where no model span holds them."""
-    stating = [node for node in enclosing if node.reading.outcome is not None]
-    if not stating or len(draft.steps) == draft.trace_start:
-        return
-    last = draft.steps[-1]
-    is_speech = last.kind in (StepKind.MESSAGE, StepKind.FINAL)
-    if not ((is_speech and last.text) or gives_final_answer(last)):
-        answers = (answer_of(node) for node in stating if node.reading.error is None)
-        answer = next(filter(None, answers), None)
-        if answer is None or (last.kind is StepKind.TOOL and not last.ran):
-            return
-        if not is_speech:
-            agent = next((s.agent for s in reversed(draft.steps) if s.depth == 0), None)
-            last = draft.add(StepKind.MESSAGE, stating.pop(0), Thread(agent), _ANSWER)
-            last.started_ns = last.duration_ms = last.source_index = None
-        speak(draft, last, answer)
-    for node in stating:
-        if node.below & WORK:
-            draft.link_later(last, node, _ANSWER)
-
-
-def gives_final_answer(step: Step) -> bool:
-    """Whether the step calls a tool that a framework provides for the agent's last word."""
-    if step.kind is not StepKind.TOOL or step.tool is None or step.error:
-        return False
-    return step.tool in _ANSWER_TOOLS or step.tool.startswith("final_result_")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from ingest import attributes
 from ingest.dialects.reading import Role
 from ingest.dialects.values import as_amount, as_arguments
+from ingest.steps.answers import settle_final_answer
 from ingest.steps.draft import Draft
-from ingest.steps.endings import mark_waiting_calls, read_ending, settle_final_answer
+from ingest.steps.endings import mark_waiting_calls, read_ending
 from ingest.steps.extras import read_scores, short_attributes, tools_on_offer
 from ingest.steps.naming import label_run
 from ingest.steps.spending import add_spending

@@ -21,7 +21,8 @@ def take_model_call(draft: Draft, node: Node, thread: Thread) -> list[Step]:
     if message is None and _gave_nothing(node):
         return []
     draft.turns += 1
-    turn = Turn(draft.turns, node, captured=message is not None, lacks_reply=message is None)
+    turn = Turn(draft.turns, node, captured=message is not None, lacks_reply=reply is None)
+    draft.captures_replies |= turn.captured
     thread.turn = draft.turn = turn
     first = len(draft.steps)
     if message is not None:

@@ -57,6 +57,7 @@ class Draft:
     unasked: Calls = field(default_factory=list)  # they ran, but no reply was seen to ask
     # What has happened, so that a history that repeats it is recognised
     asked: set[tuple[str | None, str | None]] = field(default_factory=set)  # (call id, tool)
+    captures_replies: bool = False  # some model span has held one
     said: set[str] = field(default_factory=set)
     heard: set[tuple[str, str]] = field(default_factory=set)  # (the agent's words, the answer)
     awaiting_reply: set[str] = field(default_factory=set)  # said since the last call or user turn

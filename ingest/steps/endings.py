@@ -1,4 +1,4 @@
-"""Decides how a run ended, and which step is its final answer."""
+"""Decides how a run ended."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from itertools import takewhile
 
 from ingest.attributes import ENDING, ENDING_DETAIL
 from ingest.dialects.reading import Role
-from ingest.dialects.values import as_name, as_text, first
-from ingest.steps.agents import answer_of, gives_final_answer
+from ingest.dialects.values import as_name, as_text
+from ingest.steps.answers import answer_of
 from ingest.steps.trace import ReadTrace
 from ingest.steps.tree import Node
 from ingest.transcript import CallError, Ending, Step
@@ -31,22 +31,20 @@ _STOPPED_BY_LIMIT = re.compile(r"limit_|(error_)?max_(turns|steps|iterations)")
 _DEADLINE = re.compile(r"TimeoutError|DeadlineExceeded|(context )?deadline exceeded")
 # What LangChain's agents return in place of an answer, with no error.
 _GAVE_UP_AT_LIMIT = re.compile(
-    r"Agent stopped due to (max )?iteration[^\"]*|Sorry, need more steps to process this request"
+    r"Agent stopped due to (max )?iteration|Sorry, need more steps to process this request"
     r"|Model call limits exceeded"
 )
-_SPEECH = (StepKind.MESSAGE, StepKind.FINAL)
-_ANSWER_ARGUMENTS = ("answer", "result", "response", "final_answer", "output")
 
-Verdict = tuple[Ending, str | None]
+Ended = tuple[Ending, str | None]  # with the sender's words for it
 
 
-def read_ending(traces: Sequence[ReadTrace], steps: list[Step], *, quiet: bool) -> Verdict:
+def read_ending(traces: Sequence[ReadTrace], steps: list[Step], *, quiet: bool) -> Ended:
     rootless = [trace for trace in traces if trace.root is None]
     if not quiet and not all(map(_began_elsewhere, rootless)):
         return Ending.RUNNING, None
     last_step = next((step for step in reversed(steps) if step.kind is not StepKind.USER), None)
-    if traces and (verdict := _stated(traces[-1]) or _shown(traces[-1], last_step)):
-        return verdict
+    if traces and (ended := _stated(traces[-1]) or _shown(traces[-1], last_step)):
+        return ended
     if traces and _left_waiting(traces[-1], steps):
         return Ending.PAUSED, None
     return Ending.PARTIAL if rootless else Ending.FINISHED, None
@@ -65,13 +63,13 @@ def _left_waiting(trace: ReadTrace, steps: list[Step]) -> bool:
     return not user_spoke_last and any(node.reading.paused for node in since)
 
 
-def _stated(trace: ReadTrace) -> Verdict | None:
+def _stated(trace: ReadTrace) -> Ended | None:
     attributes = trace.root.span.attributes if trace.root else {}
     ending = _ENDINGS.get(as_name(attributes.get(ENDING)) or "")
     return (ending, as_text(attributes.get(ENDING_DETAIL))) if ending else None
 
 
-def _shown(trace: ReadTrace, last_step: Step | None) -> Verdict | None:
+def _shown(trace: ReadTrace, last_step: Step | None) -> Ended | None:
     """Only the spans that were still open around the run's last work can have ended it."""
     around = trace.scopes.around
     working = (n for n in reversed(trace.nodes) if n.role and not around[n].is_aside)
@@ -85,11 +83,11 @@ def _shown(trace: ReadTrace, last_step: Step | None) -> Verdict | None:
         node = node.parent
     if last and last.role is Role.MODEL and trace.root and trace.scopes.depth_of(last) == 0:
         enclosing.append(last)
-    verdicts = [v for node in enclosing if (v := _verdict_of(trace, node, last_step))]
+    signs = [sign for node in enclosing if (sign := _ended_by(trace, node, last_step))]
     if trace.root and _ran_out_of_time(trace.root, last):
-        return Ending.LIMIT, verdicts[0][1]
+        return Ending.LIMIT, signs[0][1]
     # An outer span often says only that something failed; an inner one says what.
-    return min(verdicts, key=lambda v: (v[0] is Ending.CRASHED, not v[1]), default=None)
+    return min(signs, key=lambda sign: (sign[0] is Ending.CRASHED, not sign[1]), default=None)
 
 
 def _ran_out_of_time(root: Node, last: Node | None) -> bool:
@@ -101,7 +99,7 @@ def _ran_out_of_time(root: Node, last: Node | None) -> bool:
     return not raised_inside and _DEADLINE.match(classify_error(error)[1] or "") is not None
 
 
-def _verdict_of(trace: ReadTrace, node: Node, last_step: Step | None) -> Verdict | None:
+def _ended_by(trace: ReadTrace, node: Node, last_step: Step | None) -> Ended | None:
     reading = node.reading
     if node.role is Role.TOOL:
         return None
@@ -126,7 +124,7 @@ def _verdict_of(trace: ReadTrace, node: Node, last_step: Step | None) -> Verdict
     return None
 
 
-def classify_error(error: CallError) -> Verdict:
+def classify_error(error: CallError) -> Ended:
     kind = (error.type or "").rpartition(".")[2]
     detail = error.message if kind in error.message else f"{kind}: {error.message}".rstrip(": ")
     head = detail[:300]
@@ -140,31 +138,3 @@ def mark_waiting_calls(steps: list[Step]) -> None:
     for step in takewhile(lambda step: step.kind is StepKind.TOOL, reversed(steps)):
         if step.turn == steps[-1].turn and not (step.ran or step.error):
             step.paused = True
-
-
-def settle_final_answer(steps: list[Step], ending: Ending, root: Node | None) -> str | None:
-    """Marks the agent's last word as final, if the run has one, and returns its text."""
-    for step in steps:
-        if gives_final_answer(step):
-            step.kind, step.text = StepKind.MESSAGE, _answer_in(step)
-    own = [step for step in steps if step.kind is not StepKind.USER]
-    spoken = [step for step in own if step.kind in _SPEECH]
-    if not spoken:
-        return None
-    if stated := [step for step in spoken if step.kind is StepKind.FINAL]:
-        return stated[-1].text
-    answered_anyway = ending is Ending.LIMIT and root is not None and answer_of(root) is not None
-    if ending not in (Ending.FINISHED, Ending.PARTIAL) and not answered_anyway:
-        return None
-    if spoken[-1] is own[-1]:
-        spoken[-1].kind = StepKind.FINAL
-    elif steps[-1].kind is not StepKind.USER:
-        return None
-    return spoken[-1].text
-
-
-def _answer_in(step: Step) -> str | None:
-    arguments = step.arguments
-    if isinstance(arguments, dict) and len(arguments) == 1:
-        return as_text(first(arguments, _ANSWER_ARGUMENTS)) or as_text(arguments)
-    return as_text(arguments) if arguments else step.result

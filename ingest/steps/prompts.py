@@ -46,8 +46,8 @@ def _since_last_known(
 ) -> tuple[Message | None, list[Message]]:
     """The latest reply in the history that is a step already, and the messages after it."""
     turn = thread.turn or draft.turn
-    # The latest reply is then that turn's, even if it has the words of an earlier one.
-    reply_is_owed = turn is not None and turn.lacks_reply and (thread.turn or draft.opening)
+    # Where no span holds its reply, the latest here is new even if it repeats an earlier one.
+    reply_is_owed = bool(turn and turn.lacks_reply and not draft.captures_replies)
     if turn and not (turn.captured and turn.calls):
         turn = None
     new: list[Message] = []

@@ -3,7 +3,8 @@
 from ingest.attributes import POSITION
 from ingest.dialects.messages import Message, Speaker
 from ingest.dialects.reading import Role
-from ingest.steps.agents import replay, start_agent, take_stated_answer
+from ingest.steps.agents import replay, start_agent
+from ingest.steps.answers import take_stated_answer
 from ingest.steps.decisions import speak, take_model_call
 from ingest.steps.draft import Draft, Thread
 from ingest.steps.handoffs import hand_over, keeps_control, plain_name, transfer_target

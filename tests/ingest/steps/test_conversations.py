@@ -123,6 +123,19 @@ def test_replies_that_were_not_captured_come_from_the_next_history():
     assert outline(trace) == STEPS
 
 
+def test_a_side_call_with_no_reply_does_not_claim_another_calls():
+    trace, history = Trace(), [user("Go"), asks(call("look", "a")), returns("seen", "a")]
+    trace.chat(history[1], history[:1])
+    trace.chat(tokens=(1, 1))
+    trace.chat(says("Done"), history)
+    assert outline(trace) == [
+        ("user", "Go"),
+        ("tool", "look", "seen"),
+        ("message", None),
+        ("final", "Done"),
+    ]
+
+
 def test_a_tool_that_opens_a_turn_comes_after_the_user_and_leaves_the_last_answer_alone():
     first, second = Trace(1), Trace(2)
     first.chat(says("Try search"), [user("Hi")])

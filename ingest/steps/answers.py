@@ -1,0 +1,84 @@
+"""Finds a run's final answer: the agent's last words, its answer tool, or what its span returns."""
+
+from ingest.dialects.messages import Reply, Speaker
+from ingest.dialects.values import as_text, first
+from ingest.steps.decisions import speak
+from ingest.steps.draft import Draft, Thread
+from ingest.steps.scopes import WORK
+from ingest.steps.tree import Node
+from ingest.transcript import Ending, Step
+from traces_app.vocabulary import StepKind
+
+STATED_ANSWER = "-a"  # ends the anchor of the answer that an outer span states
+_ANSWER_TOOLS = frozenset(
+    ("final_answer", "final_output", "final_result", "attempt_completion", "set_model_response")
+)
+_SPEECH = (StepKind.MESSAGE, StepKind.FINAL)
+_ANSWER_ARGUMENTS = ("answer", "result", "response", "final_answer", "output")
+
+
+def answer_of(node: Node) -> str | None:
+    """What an agent or a chain says that it answered."""
+    outcome = node.reading.outcome
+    reply = None if outcome is None else Reply.of_agent(outcome)
+    last = reply.messages[-1] if reply else None
+    if last is None or last.speaker is not Speaker.ASSISTANT or last.calls:
+        return None
+    return last.text or None
+
+
+def take_stated_answer(draft: Draft, enclosing: list[Node]) -> None:
+    """Supplies a trace's last words from its outer spans, where no model span holds them."""
+    stating = [node for node in enclosing if node.reading.outcome is not None]
+    if not stating or len(draft.steps) == draft.trace_start:
+        return
+    last = draft.steps[-1]
+    is_speech = last.kind in _SPEECH
+    if not ((is_speech and last.text) or _gives_final_answer(last)):
+        answers = (answer_of(node) for node in stating if node.reading.error is None)
+        answer = next(filter(None, answers), None)
+        if answer is None or (last.kind is StepKind.TOOL and not last.ran):
+            return
+        if not is_speech:
+            agent = next((s.agent for s in reversed(draft.steps) if s.depth == 0), None)
+            last = draft.add(StepKind.MESSAGE, stating.pop(0), Thread(agent), STATED_ANSWER)
+            last.started_ns = last.duration_ms = last.source_index = None
+        speak(draft, last, answer)
+    for node in stating:
+        if node.below & WORK:
+            draft.link_later(last, node, STATED_ANSWER)
+
+
+def _gives_final_answer(step: Step) -> bool:
+    """Whether the step calls a tool that a framework provides for the agent's last word."""
+    if step.kind is not StepKind.TOOL or step.tool is None or step.error:
+        return False
+    return step.tool in _ANSWER_TOOLS or step.tool.startswith("final_result_")
+
+
+def settle_final_answer(steps: list[Step], ending: Ending, root: Node | None) -> str | None:
+    """Marks the agent's last word as final, if the run has one, and returns its text."""
+    for step in steps:
+        if _gives_final_answer(step):
+            step.kind, step.text = StepKind.MESSAGE, _answer_in(step)
+    own = [step for step in steps if step.kind is not StepKind.USER]
+    spoken = [step for step in own if step.kind in _SPEECH]
+    if not spoken:
+        return None
+    if stated := [step for step in spoken if step.kind is StepKind.FINAL]:
+        return stated[-1].text
+    answered_anyway = ending is Ending.LIMIT and root is not None and answer_of(root) is not None
+    if ending not in (Ending.FINISHED, Ending.PARTIAL) and not answered_anyway:
+        return None
+    if spoken[-1] is own[-1]:
+        spoken[-1].kind = StepKind.FINAL
+    elif steps[-1].kind is not StepKind.USER:
+        return None
+    return spoken[-1].text
+
+
+def _answer_in(step: Step) -> str | None:
+    arguments = step.arguments
+    if isinstance(arguments, dict) and len(arguments) == 1:
+        return as_text(first(arguments, _ANSWER_ARGUMENTS)) or as_text(arguments)
+    return as_text(arguments) if arguments else step.result
