@@ -150,7 +150,7 @@ def draw(request: Any, place: Place) -> HttpResponse:
 @action
 def make_final(request: Any, place: Place, trace_id: str) -> HttpResponse:
     run = find_run(place.project, trace_id)
-    reviews = Review.objects.filter(trace__run=run, pk=number_in(request.POST, "review"))
+    reviews = Review.objects.filter(trace__run=run, pk=number_in(request.POST, "review") or 0)
     review = reviews.first()
     if review is None:
         raise Http404("This run has no such review.")

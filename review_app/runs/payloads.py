@@ -94,7 +94,7 @@ class _Tree:
             name, value = f"{name}<i>JSON text</i> ", inner
         if not isinstance(value, dict | list | tuple):
             return f"<div>{name}{self._scalar(value)}</div>"
-        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        opening, closing = ("{", "}") if isinstance(value, dict) else ("[", "]")
         if _fits_one_line(value):
             items = (key + self._scalar(item) for key, item in self._items(value))
             return f"<div>{name}{opening}{', '.join(items)}{closing}</div>"

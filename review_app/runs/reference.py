@@ -58,7 +58,9 @@ def reference_of(run: Run) -> Reference | None:
     # A look-up can be a wrong choice only as a loop's repeat, which its own finding tells.
     changes = run.steps.filter(choice=Choice.WRONG).exclude(role=ToolRole.READ)
     wrong = changes.values_list("tool", "number", "arguments")
-    actions += [Action("extra", *call) for call in wrong if call[1] not in paired]
+    actions += [
+        Action("extra", tool or "", at, args) for tool, at, args in wrong if at not in paired
+    ]
     return Reference(
         sorted((each for each in actions if each.state != "matched"), key=_weight)[:_MOST_ROWS],
         [each for each in actions if each.state == "matched"][:_MOST_ROWS],
@@ -67,7 +69,7 @@ def reference_of(run: Run) -> Reference | None:
 
 
 def _weight(action: Action) -> tuple[bool, float]:
-    only_reads = role_by_name(action.name or "") == ToolRole.READ
+    only_reads = role_by_name(action.name) == ToolRole.READ
     return only_reads, action.step or float("inf")
 
 
