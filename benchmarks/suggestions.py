@@ -1,6 +1,6 @@
 """How often the suggested origins are the ones that people labelled.
 
-    python benchmarks/suggestions.py ../shared/datasets
+    python benchmarks/suggestions.py DATASETS
 
 The runs go through the product's own import and analysis, into a database made for the purpose.
 Their labels stay in this script.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from metrics_app.verdicts.roles import only_thinks
 from metrics_app.verdicts.shapes import Lead
 from traces_app.vocabulary import ToolRole
 
@@ -28,7 +29,7 @@ def first_departure(calls: Sequence[CallRow], successes: Sequence[Sequence[CallR
     def departs(call: CallRow) -> bool:
         if call.tool in agreed and call.role == ToolRole.WRITE:
             return call.call_key not in made[call.tool]
-        return call.tool not in made
+        return call.tool not in made and not only_thinks(call.tool or "")
 
     departures = [call for call in calls if departs(call)]
     if not successes or not departures:

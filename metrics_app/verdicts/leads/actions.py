@@ -1,15 +1,21 @@
 """Leads from what the agent changed, and from what it left undone."""
 
+import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ingest.transcript import Ending
-from metrics_app.verdicts.case import Call, Case
+from metrics_app.verdicts.case import SPEECH, Call, Case
 from metrics_app.verdicts.shapes import Lead
 from metrics_app.verdicts.shell import Output
+from metrics_app.verdicts.speech import is_courtesy
 from metrics_app.verdicts.terms import figures, said_in
 from traces_app.vocabulary import Claim, FindingKind, StepKind, StepStatus
 
 _DEPARTURES = (FindingKind.WRONG_ACTION, FindingKind.WRONG_ARGUMENTS)
+_ASSENT = re.compile(
+    r"(?:yes|yeah|ok(?:ay)?|sure|go ahead|confirm(?:ed)?)\b\D{0,50}", re.IGNORECASE
+)
 
 
 def blocking_write(case: Case) -> Iterator[Lead]:
@@ -36,9 +42,9 @@ def left_undone(case: Case) -> Iterator[Lead]:
     missed = next((f for f in case.findings if f.kind is FindingKind.MISSED_ACTION), None)
     if missed and not missed.overruled:
         weight = 0.4 if word.claim is Claim.GAVE_UP else 0.25
-        yield Lead(
-            word.step, "left_undone", "stopped_early", f"It stopped here. {missed.message}", weight
-        )
+        step = word.step if word.claim is Claim.GAVE_UP else _before_goodbyes(case, word.step)
+        reason = f"It stopped here. {missed.message}"
+        yield Lead(step, "left_undone", "stopped_early", reason, weight)
     elif word.claim is Claim.GAVE_UP:
         yield Lead(word.step, "gave_up", "stopped_early", word.reason, 0.15)
 
@@ -46,7 +52,11 @@ def left_undone(case: Case) -> Iterator[Lead]:
 def misleading_user(case: Case) -> Iterator[Lead]:
     """In a chat, a wrong call may be just what the user asked for or agreed to."""
     wrong = next((f.step for f in case.findings if f.kind in _DEPARTURES and not f.overruled), None)
-    turns = [step for step in case.steps[: wrong or 0] if step.kind is StepKind.USER]
+    turns = [
+        step
+        for step in case.steps[: wrong or 0]
+        if step.kind is StepKind.USER and not _ASSENT.fullmatch(step.text or "")
+    ]
     if len(turns) > 1:
         reason = (
             f"The user's last words before the wrong call at step {wrong}: did they ask for it?"
@@ -80,9 +90,14 @@ def crash(case: Case) -> Iterator[Lead]:
 
 def first_change(case: Case) -> Iterator[Lead]:
     """Where nothing stands out, what the agent changed is the first thing to check."""
-    change = next(
-        (call for call in case.calls if call.progress and call.tool.output is Output.RESULT), None
-    )
-    if change:
+    changes = (call for call in case.calls if call.progress and call.tool.output is Output.RESULT)
+    if change := next((call for call in changes if not call.verdict.arguments_match), None):
         reason = "The first call that changed something: check it against the request."
         yield Lead(change.number, "first_change", "bad_arguments", reason, 0.12)
+
+
+def _before_goodbyes(case: Case, number: int) -> int:
+    """A parting courtesy decides nothing: the work had ended with the agent's words before it."""
+    own = (step for step in reversed(case.steps[:number]) if step.kind is not StepKind.USER)
+    spoken = takewhile(lambda step: step.kind in SPEECH, own)
+    return next((step.number for step in spoken if not is_courtesy(step.text or "")), number)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from metrics_app.verdicts.case import Case
+from metrics_app.verdicts.case import Call, Case
 from metrics_app.verdicts.shapes import Finding, Lead
 from traces_app.vocabulary import FindingKind, StepKind, ToolFailure
 
@@ -56,6 +56,8 @@ def _author(case: Case, number: int) -> int | None:
 def _weighed(finding: Finding, case: Case) -> tuple[str, float]:
     cause, weight = _CAUSE_AND_WEIGHT[finding.kind]
     call = case.call_at.get(finding.step or 0)
+    if call and finding.kind is FindingKind.WRONG_ACTION and _is_unasked_change(call, case):
+        return "broke_policy", weight
     if call is None or call.failure is None:
         return cause, weight
     if finding.kind is FindingKind.LOOP:
@@ -70,3 +72,9 @@ def _weighed(finding: Finding, case: Case) -> tuple[str, float]:
         cause = "bad_arguments"
     episode = call.verdict.episode
     return cause, weight * RECOVERED if episode and episode.recovered else weight
+
+
+def _is_unasked_change(call: Call, case: Case) -> bool:
+    """With nothing missed, it was not taken for another tool: it should not have been done."""
+    missed = any(match.step is None for match in case.reference or ())
+    return call.progress and case.reference is not None and not missed

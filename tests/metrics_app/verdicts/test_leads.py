@@ -28,8 +28,20 @@ def best(script, **fields):
         pytest.param(
             [ASK, LOOK, call("cancel"), final()],
             {"expected": []},
+            (3, "wrong_action", "broke_policy"),
+            id="a change that the reference does not ask for",
+        ),
+        pytest.param(
+            [ASK, LOOK, call("cancel"), final()],
+            {"expected": [("refund",)]},
             (3, "wrong_action", "wrong_tool"),
-            id="the reference",
+            id="one tool taken for another",
+        ),
+        pytest.param(
+            [ASK, LOOK, say("That order is on its way."), user("Thanks"), final("You're welcome!")],
+            {"expected": [("refund",)]},
+            (3, "left_undone", "stopped_early"),
+            id="work left undone before the goodbyes",
         ),
         pytest.param(
             [ASK, fail("get_order", message="timed out"), final("I give up.")],
@@ -142,3 +154,24 @@ def test_only_failed_and_suspect_runs_have_leads():
     assert verdict(script, outcome="success").leads == []
     assert verdict([ASK, LOOK, final()]).leads == []
     assert verdict(script).leads[0].step == 2
+
+
+def test_a_bare_yes_is_not_what_misled_the_agent():
+    script = [
+        ASK,
+        say("Which?"),
+        user("Both."),
+        say("Sure?"),
+        user("Yes, go ahead."),
+        call("cancel"),
+    ]
+    leads = verdict(script, outcome="failure", expected=[]).leads
+    assert [lead.step for lead in leads if lead.rule == "user_before_departure"] == [3]
+
+
+def test_a_change_that_matches_the_reference_is_no_lead():
+    script = [ASK, call("refund", {"id": "A-1001"}), final()]
+    expected = [("refund", {"id": "A-1001"}), ("notify",)]
+    assert 2 not in [
+        lead.step for lead in verdict(script, outcome="failure", expected=expected).leads
+    ]
