@@ -11,8 +11,6 @@ from traces_app.selection import Selection
 from traces_app.step_filter import write_step
 from traces_app.vocabulary import StepKind
 
-ORIGIN = FilteredRelation("steps", condition=Q(steps__number=F("origin_step")))
-
 _WITHOUT_A_TOOL = {
     StepKind.USER.value: "A user's turn",
     StepKind.TOOL.value: "An unnamed tool",
@@ -33,7 +31,7 @@ def where_failures_begin(selection: Selection) -> Origins:
     failures = selection.narrow(fell_short="success")
     rows = (
         failures.runs.filter(origin_step__isnull=False)
-        .annotate(origin=ORIGIN)
+        .annotate(origin=FilteredRelation("steps", condition=Q(steps__number=F("origin_step"))))
         .filter(origin__kind__isnull=False)
         .order_by()
         .values_list("origin__kind", "origin__tool", "origin__agent")
