@@ -10,10 +10,9 @@ JUDGED = ~Q(outcome=Outcome.UNKNOWN)
 HAS_TOOL_FAILURE = Q(calls_worked__lt=F("calls_judged"))
 MULTI_AGENT = Q(agents__len__gt=1)
 GRADED_AT_RANDOM = Q(
+    Q(sampled=True, outcome_basis=OutcomeBasis.REVIEWER),
     JUDGED,
     among(F("pk"), Draw.objects.filter(purpose=Purpose.GRADE).values("trace__run")),
-    sampled=True,
-    outcome_basis=OutcomeBasis.REVIEWER,
 )
 
 _COUNTED_IN = {

@@ -29,7 +29,8 @@ _COLUMNS: dict[str, Callable[[str], Any]] = {
 }
 # Saying what a column implies lets PostgreSQL use the small index of such steps.
 _FAILED = Q(failure__isnull=False)
-_IMPLIED = {"response": _FAILED, "recovered": _FAILED, "taken_for": Q(choice=Choice.WRONG)}
+_IMPLIED = dict.fromkeys(["error", "response", "recovered"], _FAILED)
+_IMPLIED["taken_for"] = Q(choice=Choice.WRONG)
 
 
 def write_step(**conditions: Any) -> str:

@@ -12,11 +12,9 @@ from metrics_app.figures.actions import actions
 from metrics_app.figures.consistency import consistency
 from metrics_app.figures.definitions import SEND_OUTCOMES
 from metrics_app.figures.fix_first import fix_first
-from metrics_app.figures.tools import tools
+from metrics_app.figures.tools import failing_tools
 from traces_app.access import Role, project_page
 from traces_app.selection import Selection, page_url
-
-_TOP_TOOLS = 5
 
 
 class WhatIfForm(forms.Form):
@@ -42,7 +40,7 @@ def fix_first_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
 @project_page(Role.VIEWER)
 @selects
 def tools_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
-    return render(request, "figures/top_tools.html", {"tools": tools(selection).tools[:_TOP_TOOLS]})
+    return render(request, "figures/top_tools.html", {"tools": failing_tools(selection)})
 
 
 @project_page(Role.VIEWER)

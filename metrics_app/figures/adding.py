@@ -1,7 +1,8 @@
 """Adds rows up in one query. Sums can be added again, so one fine grouping serves coarser ones."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from functools import cache
 from itertools import islice
@@ -63,14 +64,22 @@ def add_up(shape: type[Shape], rows: QuerySet[Any], *keys: str) -> SumTable[Shap
         return SumTable(shape, {})
     columns = ", ".join([*keys, *(term for terms in _terms(shape) for term in terms)])
     sql = f"SELECT {columns} FROM ({inner}) AS source GROUP BY {', '.join(keys) or '()'}"
-    with transaction.atomic(), connection.cursor() as cursor:
-        # Just after an import the planner takes a project for empty, and would join row by row.
-        cursor.execute("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
+    joins_other_runs = inner.startswith("WITH")
+    with _by_hashing() if joins_other_runs else connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         found = cursor.fetchall()
-        cursor.execute("SET LOCAL enable_nestloop = DEFAULT")
     width = len(keys)
     return SumTable(shape, {row[:width]: [int(n or 0) for n in row[width:]] for row in found})
+
+
+@contextmanager
+def _by_hashing() -> Iterator[Any]:
+    """Just after an import the planner takes a project for empty. It would then work out every
+    task's minimum again for each run, which takes quadratic time."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
+        yield cursor
+        cursor.execute("SET LOCAL enable_nestloop = DEFAULT")
 
 
 @cache

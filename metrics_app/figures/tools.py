@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Max, Q
+from django.db.models.functions import Collate
 
 from metrics_app.figures.adding import add_up, clustered, summed
 from metrics_app.figures.recovery import LinkedRate, Tallied, episodes_by
@@ -20,13 +21,15 @@ from metrics_app.figures.steps import (
     steps_of,
     with_step,
 )
-from metrics_app.statistics.rates import Clusters, clustered_proportion
-from traces_app.across_runs import Percentile
+from metrics_app.statistics.rates import Clusters, clustered_proportion, proportion
+from traces_app.across_runs import Percentile, count_by_element
 from traces_app.selection import Selection
+from traces_app.step_filter import ANY_VALUE
 from traces_app.vocabulary import SILENT_FAILURES, StepKind, StepStatus
 
 MAX_TOOLS = 200
 _ERRORS_OF_A_TOOL = 3
+_MOST_FAILING = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,13 @@ class Tool:
 class Tools:
     tools: list[Tool]  # those with the most failed calls first
     tools_left_out: int
+
+
+@dataclass(frozen=True, slots=True)
+class FailingTool:
+    name: str
+    failed_calls: Tallied
+    runs_hit: LinkedRate  # of the runs that called it
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +113,22 @@ def tools(selection: Selection) -> Tools:
     return Tools([tool(name) for name in shown], len(sums) - len(shown))
 
 
+def failing_tools(selection: Selection) -> list[FailingTool]:
+    """A quick ranking that reads only the failed calls."""
+    failed = steps_of(selection).filter(HAS_FAILED, tool__isnull=False).values_list("tool")
+    ranked = failed.annotate(runs=Count("run", distinct=True), calls=Count("*"))
+    users = count_by_element(selection.runs, "tools")
+    return [
+        FailingTool(
+            name,
+            Tallied(None, calls, with_step(selection, tool=name, failure=ANY_VALUE).query),
+            LinkedRate(proportion(runs, users[name]), selection.narrow(tool=name).query),
+        )
+        for name, runs, calls in ranked.order_by("-runs", "tool")[:_MOST_FAILING]
+        if users.get(name, 0) >= runs
+    ]
+
+
 def _failures_by(calls: Steps, column: str) -> dict[str | None, list[tuple[str, int]]]:
     failed = calls.filter(HAS_FAILED).exclude(**{column: None}).values_list("tool", column)
     found = defaultdict(list)
@@ -112,9 +138,9 @@ def _failures_by(calls: Steps, column: str) -> dict[str | None, list[tuple[str, 
 
 
 def _facts(calls: Steps) -> dict[str | None, dict[str, Any]]:
-    rows = calls.values("tool").annotate(
-        usual_role=Max("role"),
+    rows = calls.values(name=Collate("tool", "C")).annotate(  # bytes sort much faster than words
+        usual_role=Max(Collate("role", "C")),
         median_ms=Percentile("duration_ms", share=0.5),
         p95_ms=Percentile("duration_ms", share=0.95),
     )
-    return {row.pop("tool"): {"role": row.pop("usual_role"), **row} for row in rows}
+    return {row.pop("name"): {"role": row.pop("usual_role"), **row} for row in rows}

@@ -13,8 +13,6 @@ def normal_tail(z: float) -> float:
 
 def t_95(freedom: int) -> float:
     """Student's 97.5th percentile: Fisher's expansion, within 0.2% from 3 degrees of freedom."""
-    if freedom < 3:
-        return 4.3027 if freedom == 2 else 12.7062
     z = Z_95
     terms = (
         (z**3 + z) / 4,

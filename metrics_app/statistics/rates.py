@@ -8,8 +8,9 @@ from metrics_app.statistics.distributions import Z_95, t_95
 
 # With few failures the data say little about how failures bunch within runs. So the measured
 # correlation is averaged with this one, which counts for as much as this many failures.
-_ASSUMED_CORRELATION = 0.3
-_ASSUMED_WEIGHT = 3
+_ASSUMED_CORRELATION = 0.2
+_ASSUMED_WEIGHT = 2
+_FEWEST_BUNCHES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +76,10 @@ def design_effect(sums: Clusters) -> float:
     evidence = min(rarer, sums.clusters - 1)
     measured = _measured_effect(sums) if rarer else 0
     effect = (evidence * measured + _ASSUMED_WEIGHT * assumed) / (evidence + _ASSUMED_WEIGHT)
-    few_clusters = (t_95(sums.clusters - 1) / Z_95) ** 2
-    return min(at_most, max(1.0, effect * few_clusters))
+    # The widening is itself known from only as many bunches of failures as there were.
+    bunches = min(sums.clusters - 1, round(rarer / max(1, measured)))
+    doubt = (t_95(max(_FEWEST_BUNCHES, bunches)) / Z_95) ** 2
+    return min(at_most, max(1.0, 1 + (effect - 1) * doubt))
 
 
 def effect_on_comparison(outcomes: Clusters, sides: Clusters) -> float:

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.http import QueryDict
@@ -130,9 +131,11 @@ def test_each_filter_keeps_the_right_runs(project, runs):
     assert {query: found(project, QueryDict(query)) for query in KEEPS} == KEEPS
 
 
-def test_every_filter_is_named_and_tested():
+def test_every_filter_is_named_tested_and_documented():
     tested = {name for query in KEEPS for name in QueryDict(query)}
     assert set(RunFilter.base_filters) == set(FILTERS) <= tested
+    manual = (Path(__file__).parents[2] / "docs" / "filters.md").read_text()
+    assert [name for name in FILTERS if f"`{name}`" not in manual] == []
 
 
 def test_plain_values_will_do(project, runs):

@@ -24,7 +24,7 @@ def west(server, new_context):
 
 
 def serious_faults(page):
-    found = Axe().run(page).response["violations"]
+    found = Axe().run(page, options={"preload": False}).response["violations"]
     return [
         (each["id"], each["nodes"][0]["html"])
         for each in found

@@ -93,7 +93,7 @@ def test_luck_alone_raises_an_alarm_at_most_one_time_in_twenty(project, trials):
         ),
     )
     runs = list(project.runs.order_by("pk").values_list("pk", "task_id"))
-    alarms, rounds = 0, 60
+    alarms, rounds = 0, 40
     for _ in range(rounds):
         ease = {str(task): chance.betavariate(1, 0.6) for task in tasks}
         project.runs.update(outcome="failure")

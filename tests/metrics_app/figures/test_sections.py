@@ -7,7 +7,7 @@ from metrics_app.figures.compounding import compounding
 from metrics_app.figures.consistency import consistency
 from metrics_app.figures.handoffs import handoffs
 from metrics_app.figures.recovery import recovery
-from metrics_app.figures.tools import tools
+from metrics_app.figures.tools import failing_tools, tools
 from metrics_app.statistics.rates import proportion
 from tests.cast import Script, make_run, record
 from traces_app.causes import causes_by_key
@@ -62,6 +62,8 @@ def test_tools(project, troubled):
     assert (counts(pay.success.rate), listed(project, pay.success)) == ((1, 3), 2)
     assert pay.silent_failures.count == listed(project, pay.silent_failures) == 1
     assert [listed(project, each) for each in pay.failures + pay.errors] == [1, 1, 1, 1]
+    (failing,) = failing_tools(troubled)
+    assert (failing.failed_calls.count, counts(failing.runs_hit.rate)) == (2, (2, 2))
     assert (get.failures, get.recovery) == ([], None)
     assert [tool.name for tool in tools(troubled.narrow(task_type="lookup")).tools] == ["get"]
 
