@@ -35,10 +35,12 @@ _IN_METADATA = r"""
     | trial | variant | complexity | outcome | claim | expected_actions | min_steps
     | (gen_ai\.)?(conversation|session|thread)[._]?(?i:id)
     | langgraph_node | ls_(integration|provider|model_name) | lc_(agent_name|tool_call_id)
+    | usage_metadata
 """
 _METADATA_PREFIX = r"""
     ( traceloop\.association\.properties | ai\.telemetry\.metadata | ai\.settings\.context
-    | langfuse\.(observation|trace)\.metadata | langsmith\.metadata | mlflow\.traceTag )\.
+    | langfuse\.(observation|trace)\.metadata | langsmith\.metadata | mlflow\.traceTag
+    | metadata )\.
 """
 
 METADATA_MAPS = ("metadata", "langfuse.observation.metadata", "langfuse.trace.metadata")

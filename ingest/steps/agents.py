@@ -16,9 +16,15 @@ _MOST_COMPARED = 100  # calls of one turn, for each agent that starts after it
 
 
 def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread:
-    thread = Thread(scope.agent or outer.agent, scope.depth, outer.handoff)
-    if scope.depth > outer.depth:
-        thread.handoff = _delegation(draft, node, outer)
+    thread = Thread(scope.agent or outer.agent, outer.depth, outer.handoff)
+    is_nested = scope.outer is not None and scope.depth > scope.outer.depth
+    if is_nested:
+        asked = _call_naming(scope.agent, outer.turn)
+    else:  # the links may be broken, but a call that waits for this agent shows where it belongs
+        asked = _call_waiting_for(scope.agent, draft.turn) if outer.handoff is None else None
+    if is_nested or asked:
+        thread.depth += 1
+        thread.handoff = _delegation(draft, node, outer, asked)
     elif outer.handoff:
         draft.link_later(outer.handoff, node)
         outer.handoff.target_agent = outer.handoff.target_agent or scope.agent
@@ -30,10 +36,9 @@ def start_agent(draft: Draft, node: Node, scope: Scope, outer: Thread) -> Thread
     return thread
 
 
-def _delegation(draft: Draft, node: Node, outer: Thread) -> Step | None:
+def _delegation(draft: Draft, node: Node, outer: Thread, step: Step | None) -> Step | None:
     """The step for an agent that runs inside another with no tool span between."""
     reading, name = node.reading, node.reading.agent
-    step = _call_naming(name, outer.turn) if name else None
     if step is not None:
         draft.link_later(step, node)
     elif node.below & WORK or reading.outcome is not None or name:
@@ -49,18 +54,23 @@ def _delegation(draft: Draft, node: Node, outer: Thread) -> Step | None:
     return step
 
 
-def _call_naming(agent: str, turn: Turn | None) -> Step | None:
-    """The call of the last turn that is named after the agent, or handed over to it."""
-    if turn is None or turn.unmatched is None:
+def _call_naming(agent: str | None, turn: Turn | None) -> Step | None:
+    """The call of the last turn that handed over to the agent, or is named after it."""
+    calls = turn.calls[:_MOST_COMPARED] if turn and agent else []
+    transfer = next((step for _, step in calls if step.target_agent == agent), None)
+    return _call_waiting_for(agent, turn) or transfer
+
+
+def _call_waiting_for(agent: str | None, turn: Turn | None) -> Step | None:
+    """A call that has met no span, of a tool such as `writer` or `ask_writer`."""
+    if agent is None or turn is None or turn.unmatched is None:
         return None
-    if step := turn.unmatched.by_name(agent):
-        return step
-    name = plain_name(agent)
-    for _, asked in turn.calls[:_MOST_COMPARED]:
-        names_it = asked.target_agent == agent or name in plain_name(asked.tool or "")
-        if names_it and (step := turn.unmatched.by_name(asked.tool, asked.arguments)):
-            return step
-    return next((s for _, s in turn.calls[:_MOST_COMPARED] if s.target_agent == agent), None)
+    ending = f"_{plain_name(agent)}"
+    for _, call in turn.calls[:_MOST_COMPARED]:
+        is_open = call.kind is StepKind.TOOL and not call.ran and call.agent != agent
+        if is_open and f"_{plain_name(call.tool or '')}".endswith(ending):
+            return turn.unmatched.by_name(call.tool)
+    return None
 
 
 def replay(draft: Draft, node: Node, thread: Thread) -> None:

@@ -31,6 +31,7 @@ def build_transcript(
     turns = [trace for trace in traces if trace.nodes and trace.root not in repeats]
     draft = _walk(turns, repeats)
     steps = _numbered(draft.steps)
+    _give_each_anchor_one_owner(steps)
     transcript = Transcript(
         labels=Labels(),
         steps=steps,
@@ -72,6 +73,16 @@ def _numbered(steps: list[Step]) -> list[Step]:
     for number, step in enumerate(steps, 1):
         step.number = number
     return steps
+
+
+def _give_each_anchor_one_owner(steps: list[Step]) -> None:
+    """Where broken links let two steps claim a span, the one that it made keeps it."""
+    taken = {step.anchors[0] for step in steps}
+    for step in steps:
+        own, *others = step.anchors
+        kept = [anchor for anchor in dict.fromkeys(others) if anchor not in taken]
+        taken.update(kept)
+        step.anchors = (own, *kept)
 
 
 def _add_times(transcript: Transcript, traces: Sequence[ReadTrace]) -> None:

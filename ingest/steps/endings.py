@@ -78,10 +78,10 @@ def _shown(trace: ReadTrace, last_step: Step | None) -> Ended | None:
     node = last
     while node is not None:
         is_top = node.span.has_remote_parent and node.parent is None
-        if (node.role is Role.AGENT or is_top) and trace.scopes.depth_of(node) == 0:
+        if (node.role is Role.AGENT or is_top) and trace.scopes.inside(node).depth == 0:
             enclosing.append(node)
         node = node.parent
-    if last and last.role is Role.MODEL and trace.root and trace.scopes.depth_of(last) == 0:
+    if last and last.role is Role.MODEL and trace.root and trace.scopes.inside(last).depth == 0:
         enclosing.append(last)
     signs = [sign for node in enclosing if (sign := _ended_by(trace, node, last_step))]
     if trace.root and _ran_out_of_time(trace.root, last):

@@ -32,8 +32,9 @@ class Scopes:
     around: dict[Node, Scope]
     opened_by: dict[Node, Scope]
 
-    def depth_of(self, node: Node) -> int:
-        return (self.opened_by.get(node) or self.around[node]).depth
+    def inside(self, node: Node) -> Scope:
+        """The scope of the node's children."""
+        return self.opened_by.get(node) or self.around[node]
 
 
 def assign_scopes(nodes: list[Node]) -> Scopes:
@@ -41,7 +42,7 @@ def assign_scopes(nodes: list[Node]) -> Scopes:
     scopes = Scopes(Scope(), {}, {})
     for node in nodes:
         parent = node.parent
-        scope = scopes.opened_by.get(parent) or scopes.around[parent] if parent else scopes.top
+        scope = scopes.inside(parent) if parent else scopes.top
         scopes.around[node] = scope
         if node.role is Role.MODEL:
             scope.model_calls += 1
@@ -55,13 +56,16 @@ def assign_scopes(nodes: list[Node]) -> Scopes:
 def _summarise_descendants(nodes: list[Node]) -> None:
     for node in reversed(nodes):
         if node.parent:
-            reading = node.reading
-            bits = node.below | int(node.role)
-            if (node.role is Role.MODEL and reading.history) or reading.kind is StepKind.USER:
-                bits |= PROMPTED
-            if reading.usage and not node.folded:
-                bits |= METERED
-            node.parent.below |= bits
+            node.parent.below |= with_descendants(node)
+
+
+def with_descendants(node: Node) -> int:
+    """The bits of a node and of all below it."""
+    reading = node.reading
+    bits = node.below | int(node.role)
+    if (reading.history and node.role is Role.MODEL) or reading.kind is StepKind.USER:
+        bits |= PROMPTED
+    return bits | METERED if reading.usage and not node.folded else bits
 
 
 def delegates(tool: Node) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ingest.dialects.reading import Role, Usage
 from ingest.prices import cost_of
-from ingest.steps.scopes import METERED
+from ingest.steps.scopes import METERED, with_descendants
 from ingest.steps.trace import ReadTrace
 from ingest.steps.tree import Node
 from ingest.transcript import Step, Transcript
@@ -57,12 +57,8 @@ def _metered(trace: ReadTrace) -> Iterator[Node]:
     An outer span's figure is a total: it counts only if nothing below it reports one. A span
     whose parent never came may belong below any of them.
     """
-    orphans_report = trace.root is not None and any(
-        node.parent is None
-        and node is not trace.root
-        and (node.reading.usage or node.below & METERED)
-        for node in trace.nodes
-    )
+    orphans = (node for node in trace.nodes if node.parent is None and node is not trace.root)
+    orphans_report = trace.root is not None and any(with_descendants(n) & METERED for n in orphans)
     covered: set[Node | None] = set()
     for node in trace.nodes:
         reading = node.reading

@@ -54,7 +54,8 @@ def _by_name(turn: Turn | None, reading: Reading) -> Step | None:
     if turn is None or turn.unmatched is None:
         return None
     if reading.tool is not None:
-        return turn.unmatched.by_name(reading.tool, reading.arguments)
+        named = turn.unmatched.by_name(reading.tool, reading.arguments)
+        return named or turn.unmatched.by_name(None)  # a limit can cost a call its name
     if reading.target_agent is not None:  # a handoff's span names the agent, not the tool
         for tool in (f"transfer_to_{plain_name(reading.target_agent)}", "handoff"):
             if step := turn.unmatched.by_name(tool):

@@ -10,7 +10,7 @@ from ingest.steps.draft import Draft, Thread
 from ingest.steps.handoffs import hand_over, keeps_control, plain_name, transfer_target
 from ingest.steps.interventions import is_intervention, mark_interventions
 from ingest.steps.prompts import take_instructions, take_prompt
-from ingest.steps.scopes import PROMPTED, WORK, Scope
+from ingest.steps.scopes import PROMPTED, WORK, Scope, with_descendants
 from ingest.steps.tool_spans import take_tool_span
 from ingest.steps.trace import ReadTrace
 from ingest.steps.tree import Node
@@ -28,10 +28,11 @@ class Walk:
         names = sorted(filter(None, {node.reading.agent for node in self.nodes}))
         self.agents = {plain_name(name): name for name in names}
         self.is_imported = any(POSITION in node.span.attributes for node in self.nodes)
-        self.has_orphans = any(
-            node.parent is None and node is not trace.root and (node.role or node.below & WORK)
-            for node in self.nodes
-        )
+        # Whatever hangs under a parent that never came may belong inside any agent.
+        self.adrift = 0
+        for node in self.nodes:
+            if node.parent is None and node is not trace.root:
+                self.adrift |= with_descendants(node) & ~int(Role.AGENT)
 
     def run(self) -> None:
         draft = self.draft
@@ -80,7 +81,7 @@ class Walk:
             self.tool_steps[node] = step
         else:
             hand_over(step, inside.agent)
-            self.threads[inside] = Thread(inside.agent or step.tool, inside.depth, step)
+            self.threads[inside] = Thread(inside.agent or step.tool, thread.depth + 1, step)
 
     def _check_transfer(self, step: Step) -> None:
         if step.tool and (target := transfer_target(step, self.agents)):
@@ -99,11 +100,14 @@ class Walk:
         if self.is_imported:  # each entry of the source has its span, so nothing else is a step
             draft.brief = draft.brief or _last_words(node).text
             return
-        if not node.below & PROMPTED:
+        if not self._is_prompted(node):
             take_prompt(draft, node, thread)
-        is_empty = not node.below & (WORK | Role.AGENT) and not (is_root and self.has_orphans)
-        if is_empty and thread.depth == 0:
+        if not (node.below | self.adrift) & (WORK | Role.AGENT) and thread.depth == 0:
             replay(draft, node, thread)
+
+    def _is_prompted(self, node: Node) -> bool:
+        """Whether a span inside holds the user's words, which is then the place to read them."""
+        return bool((node.below | self.adrift) & PROMPTED)
 
     def _take_stated(self, node: Node, thread: Thread) -> None:
         draft, reading = self.draft, node.reading
@@ -131,7 +135,8 @@ class Walk:
         """The root and the top agents' spans around a node, outermost first."""
         outer, node = [], inner.parent
         while node is not None and node is not self.trace.root:
-            if node.role is Role.AGENT and self.scopes.depth_of(node) == 0:
+            thread = self.threads.get(self.scopes.inside(node))
+            if node.role is Role.AGENT and thread and thread.depth == 0:
                 outer.append(node)
             node = node.parent
         root = self.trace.root
@@ -141,7 +146,7 @@ class Walk:
         """Had an outer span come alone, the user's turn would have been read from it."""
         for request in self.draft.steps[self.draft.trace_start : self.draft.trace_start + 1]:
             for node in enclosing if request.kind is StepKind.USER else ():
-                if node.reading.history and node.below & PROMPTED and node.role is not Role.MODEL:
+                if node.role is not Role.MODEL and node.reading.history and self._is_prompted(node):
                     self.draft.link_later(request, node, "-u0")
 
 

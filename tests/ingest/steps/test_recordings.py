@@ -1,9 +1,11 @@
 """Real frameworks' spans give the steps that their scripted agent took."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from ingest.dialects.table import read_span
 from ingest.steps import build_transcript, read_trace
 from ingest.transcript import Ending
 from tests.recordings import RECORDINGS, recording
@@ -119,3 +121,33 @@ def test_results_come_out_of_their_wrappers(recorded):
 def test_refused_calls_are_marked(recorded):
     steps = transcript_of(recorded.run_spans()).steps
     assert [step.error.rejected for step in steps[1:3]] == [True, True]
+
+
+def with_attributes(span, kept):
+    return replace(span, attributes=dict(kept), dropped_attributes=len(span.attributes) - len(kept))
+
+
+def shortened(span):
+    cut = [(key, v[:256] if isinstance(v, str) else v) for key, v in span.attributes.items()]
+    return with_attributes(span, cut)
+
+
+HARMS = {
+    "values cut to 256": shortened,
+    "newest attributes refused": lambda s: with_attributes(s, list(s.attributes.items())[:26]),
+    "oldest attributes evicted": lambda s: with_attributes(s, list(s.attributes.items())[-26:]),
+    "root lost": lambda span: span if span.parent_id else None,
+    "chains lost": lambda span: span if read_span(span).role or not span.parent_id else None,
+    "tool spans lost": lambda span: None if read_span(span).role.name == "TOOL" else span,
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_limits_and_losses_change_no_step(harm):
+    def outline(spans):
+        return [(step.kind == "user", step.tool) for step in transcript_of(spans).steps]
+
+    # In the other two, the last call is in a reply alone, and is lost with it.
+    for recorded in (r for r in RECORDINGS if r.folder.name not in ("loop", "badcall")):
+        spans = recorded.run_spans()
+        assert outline(list(filter(None, map(HARMS[harm], spans)))) == outline(spans), str(recorded)
