@@ -1,6 +1,6 @@
 """Loads a backup into an empty database, under the schema that it was made with."""
 
-import shutil
+import select
 import zipfile
 from pathlib import Path
 
@@ -78,16 +78,30 @@ def _load(path: Path, tables: list[Table]) -> None:
             if names:
                 cursor.execute(f"TRUNCATE {_quoted(names)} CASCADE")
             for table in tables:
-                with (
-                    open_table(archive, table, write=False) as text,
-                    connection.wrap_database_errors,
-                    cursor.copy(copy_statement(table, "FROM STDIN")) as rows,
-                ):
-                    shutil.copyfileobj(text, rows, BLOCK_BYTES)
-                if cursor.rowcount != table.rows:
-                    raise DataError(f"{table.name} has {cursor.rowcount} of {table.rows} rows")
+                _load_table(archive, table)
             _continue_sequences()
         cursor.execute("ANALYZE")
+
+
+def _load_table(archive: zipfile.ZipFile, table: Table) -> None:
+    with connection.cursor() as cursor:
+        with (
+            open_table(archive, table, write=False) as text,
+            connection.wrap_database_errors,
+            cursor.copy(copy_statement(table, "FROM STDIN")) as rows,
+        ):
+            while block := text.read(BLOCK_BYTES):
+                rows.write(block)
+                _wait_until_sent()
+        if cursor.rowcount != table.rows:
+            raise DataError(f"{table.name} has {cursor.rowcount} of {table.rows} rows")
+
+
+def _wait_until_sent() -> None:
+    """libpq would buffer all that the server has not yet read, which can be the whole table."""
+    link = connection.connection.pgconn
+    while link.flush():
+        select.select([], [link.socket], [], 1)
 
 
 def _continue_sequences() -> None:

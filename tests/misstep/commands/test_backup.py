@@ -8,12 +8,15 @@ import pytest
 from typer.testing import CliRunner
 
 from misstep.backup.archive import MANIFEST, verify
+from misstep.backup.restoring import restore_backup
 from misstep.cli import load_commands
 from misstep.data_directory import DataDirectory
+from misstep.errors import SetupError
 from misstep.postgres.private import connection_string
 from tests.load import Load, send, varied_run
 from tests.server import Installation, Server
 from tests.team import ExternalPostgres
+from traces_app.models import Project
 
 PROJECT = "backed-up"
 
@@ -138,3 +141,16 @@ def test_a_mistyped_data_directory_gives_no_empty_backup(tmp_path):
     result = CliRunner().invoke(load_commands(), arguments)
 
     assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_restore_that_fails_half_way_keeps_nothing_and_can_be_tried_again(backup):
+    manifest = verify(backup)
+    manifest.tables[-1].rows += 1
+
+    with pytest.raises(SetupError, match="nothing was kept"):
+        restore_backup(backup, manifest)
+    assert not Project.objects.exists()
+
+    restore_backup(backup, verify(backup))
+    assert Project.objects.get(name=PROJECT).retention_days == 900
