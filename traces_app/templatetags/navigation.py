@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from traces_app.access import projects_of
 
@@ -37,16 +37,9 @@ class Section:
     current: bool
 
 
-def _url(name: str, project: str) -> str:
-    try:
-        return reverse(name, kwargs={"project": project})
-    except NoReverseMatch:
-        return "#"
-
-
 def _sections(request: Any, labels: dict[str, str]) -> list[Section]:
     """A page belongs to the section whose address is the longest start of its own."""
-    urls = {name: _url(name, request.project.name) for name in labels}
+    urls = {name: reverse(name, kwargs={"project": request.project.name}) for name in labels}
     above = [url for url in urls.values() if request.path.startswith(url)]
     current = max(above, key=len, default=None)
     return [Section(name, labels[name], url, url == current) for name, url in urls.items()]
