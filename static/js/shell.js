@@ -121,6 +121,21 @@
 
   // Background requests
 
+  // While a form is on its way, a poll that reloaded the page would lose the form's answer.
+  let sending = null;
+  addEventListener("submit", ({ target: form, defaultPrevented }) => {
+    if (defaultPrevented || form.method !== "post") return;
+    sending = form;
+    form.ariaBusy = "true";
+  });
+  addEventListener("pageshow", () => {
+    sending?.removeAttribute("aria-busy");
+    sending = null;
+  });
+  for (const type of ["htmx:beforeRequest", "htmx:beforeOnLoad"]) {
+    on(type, "[data-poll]", (_poller, event) => sending && event.preventDefault());
+  }
+
   let toastTimer;
   function reportFailure(event, message) {
     if (event.detail.elt.closest("[data-poll]")) return; // it will try again by itself

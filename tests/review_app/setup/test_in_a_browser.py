@@ -69,6 +69,22 @@ def test_from_a_new_project_to_a_typed_run(page):
     assert faults(page) == []
 
 
+def test_no_poll_can_reload_the_page_during_an_upload(page, server):
+    server.key("first-upload")
+    page.goto("/p/first-upload/setup")
+    page.get_by_label("Files", exact=True).set_input_files(
+        {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"no runs"}
+    )
+    # A 204 leaves the browser on the page with the form sent, as a slow import does.
+    page.route("**/upload", lambda route: route.fulfill(status=204))
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("Importing…")).to_be_visible()
+    polls = []
+    page.on("request", polls.append)
+    page.evaluate("htmx.ajax('GET', 'setup/first-run', {source: 'main [data-poll]'})")
+    assert polls == []
+
+
 def test_the_api_reference_works_offline(page, server):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
