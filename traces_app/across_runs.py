@@ -33,6 +33,7 @@ from traces_app.models import Project, Run
 from traces_app.vocabulary import Outcome
 
 Runs = QuerySet[Run, Any]
+Rows = QuerySet[Any, Any]  # with columns that the model does not have
 Range = tuple[int, int | None]  # both ends included; None has no end
 
 # Bands double, so that they suit short and long agents alike.
@@ -79,7 +80,7 @@ TRIALS_KEY = _hash(Coalesce("variant", _NO_VARIANT), TASK_KEY)  # a task under o
 def among(key: Any, keys: QuerySet[Any]) -> Q:
     """`key IN keys`, never null. PostgreSQL answers it from one hash table, and never by a join
     whose plan, with the stale statistics of a fresh import, could take quadratic time."""
-    is_in = In(key, keys.query)
+    is_in: Any = In(key, keys.query)
     return Q(Func(is_in, template="(%(expressions)s) IS TRUE", output_field=BooleanField()))
 
 
@@ -88,7 +89,7 @@ def within(column: str, span: Range) -> Q:
     return Q(**{f"{column}__gte": low}) if high is None else Q(**{f"{column}__range": span})
 
 
-def with_usual_steps(runs: Runs, peers: Runs) -> Runs:
+def with_usual_steps(runs: Runs, peers: Runs) -> Rows:
     """Adds `usual_steps` and `complexity` to many runs. `peers` holds all runs of their tasks."""
     tasks = CTE(_by_task(peers).annotate(median=Percentile("agent_steps", share=0.5)), "lengths")
     joined = tasks.join(runs.alias(task=TASK_KEY), task=tasks.col.task_key, _join_type=LOUTER)

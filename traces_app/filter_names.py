@@ -14,6 +14,10 @@ ANY_OF = {
     "outcome_basis": "Who judged it: reviewer, api, score, attribute or inferred.",
     "stop": "correct, honest, premature, late, unaware, never or unknown.",
     "cause": "The key of the reviewed cause, such as wrong_tool.",
+    "signature": "Its most telling finding, as finding,tool,error.",
+    "suggestion": "Which suggested origin its first reviewer took: first, later or none.",
+    "disagreed_on": "Its reviewers disagree on this: step or cause.",
+    "compared_on": "Several reviewers gave this: step or cause.",
 }
 
 # Given several times, these keep the runs that match all of the values.
@@ -34,6 +38,7 @@ ALL_OF = {
     "usual_steps": "Its task usually takes this many steps: 5, 5-9 or 10+.",
     "tools_offered": "Had this many tools on offer: 5, 5-9 or 10+.",
     "trials": "A judged trial of a task that has this many: 4, 2-3 or 2+.",
+    "origin": "Its reviewed origin is all of these, such as tool:search,agent:planner.",
     "origin_percent": "Its reviewed origin lies this far through the run: 0-19, 80+.",
 }
 
@@ -45,6 +50,7 @@ SINGLE = {
     "has_loop": "true or false.",
     "reviewed": "true or false.",
     "needs_review": "Failed or suspect: true or false.",
+    "in_bulk": "The review that counts was applied in bulk: true or false.",
     "sampled": "Drawn at random for review or grading: true or false.",
     "graded": "Drawn at random for grading, and graded: true or false.",
     "has_reference": "Has expected actions: true or false.",

@@ -8,7 +8,6 @@ from django.db.models import F, FloatField, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Greatest
 from django.db.models.lookups import GreaterThanOrEqual, LessThan
 from django.db.models.lookups import Range as Between
-from django_filters import FilterSet
 
 from traces_app import across_runs, metric_filters
 from traces_app.across_runs import MinimumBasis, Range, Runs
@@ -31,6 +30,7 @@ from traces_app.filter_fields import (
 )
 from traces_app.filter_names import NO_VALUE
 from traces_app.models import Project, Review, RunDetail, Step
+from traces_app.review_filters import ReviewFilters
 from traces_app.search import attribute_word, words_of_query
 from traces_app.step_filter import read_step
 from traces_app.vocabulary import FindingKind, Outcome, OutcomeBasis, Stop
@@ -51,7 +51,10 @@ class BadFilterError(ValueError):
 def _has_cause(project: Project, key: str) -> Q:
     if key == NO_VALUE:
         return Q(cause=None)
-    return Q(cause__in=project.causes.filter(Q(key=key) | Q(merged_into__key=key)))
+    went_into = project.causes.filter(key=key).values("merged_into")
+    return Q(
+        cause__in=project.causes.filter(Q(key=key) | Q(merged_into__key=key) | Q(pk__in=went_into))
+    )
 
 
 def _has_finding(project: Project, kind: str) -> Q:
@@ -108,7 +111,7 @@ class _WordsAsGiven(SearchQuery):
     template = "(%(expressions)s)::tsquery"
 
 
-class RunFilter(FilterSet):
+class RunFilter(ReviewFilters):
     """What each filter means is written in `traces_app.filter_names`."""
 
     task_type = label_is("task_type")

@@ -2,7 +2,7 @@
 
 from django.db.models import Count, F, Q
 
-from traces_app.across_runs import TRIALS_KEY, Range, Runs, among, has_minimum, within
+from traces_app.across_runs import TRIALS_KEY, Range, Rows, Runs, among, has_minimum, within
 from traces_app.models import Draw, Project, Purpose
 from traces_app.vocabulary import RIGHT_STOPS, Outcome, OutcomeBasis, Stop
 
@@ -54,7 +54,7 @@ def counted_in(project: Project, metric: str) -> Q:
     return has_minimum(project) if metric == "step_efficiency" else _COUNTED_IN[metric]
 
 
-def by_task_and_variant(runs: Runs, *names: str) -> Runs:
+def by_task_and_variant(runs: Runs, *names: str) -> Rows:
     """A row for each task under each variant, with its judged `trials` and its `successes`.
 
     A row has its `trials_key`, or else the columns that are given to tell tasks apart.
@@ -66,7 +66,7 @@ def by_task_and_variant(runs: Runs, *names: str) -> Runs:
     )
 
 
-def flaky_tasks(runs: Runs, *names: str) -> Runs:
+def flaky_tasks(runs: Runs, *names: str) -> Rows:
     return by_task_and_variant(runs, *names).filter(successes__gt=0, successes__lt=F("trials"))
 
 

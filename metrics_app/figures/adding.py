@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cached_property
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -50,8 +50,12 @@ class SumTable(Generic[Shape]):
             groups[regroup(*key)].append(row)
         return {key: self._add(rows) for key, rows in groups.items()}
 
+    @cached_property
+    def _widths(self) -> list[int]:
+        return [len(terms) for terms in _terms(self.shape)]
+
     def _add(self, rows: Iterable[list[int]]) -> Shape:
-        widths = [len(terms) for terms in _terms(self.shape)]
+        widths = self._widths
         sums = map(sum, zip([0] * sum(widths), *rows, strict=True))
         return self.shape(*(next(sums) if n == 1 else Clusters(*islice(sums, n)) for n in widths))
 
@@ -82,7 +86,6 @@ def _by_hashing() -> Iterator[Any]:
         cursor.execute("SET LOCAL enable_nestloop = DEFAULT")
 
 
-@cache
 def _terms(shape: Any) -> list[list[str]]:
     return [each.metadata["sql"] for each in fields(shape)]
 

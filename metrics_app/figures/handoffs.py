@@ -143,7 +143,7 @@ def _pairs(selection: Selection) -> list[Pair]:
     rows = per_run(steps_of(selection).filter(kind=StepKind.HANDOFF), keys | of_run)
     sums = add_up(_PairSums, rows, *keys).by(lambda source, target: (source, target))
     commonest = sorted(sums, key=lambda pair: (-sums[pair].runs, str(pair)))[:MAX_LISTED]
-    return [_pair(selection, *pair, sums=sums[pair]) for pair in commonest]
+    return [_pair(selection, source, target, sums[source, target]) for source, target in commonest]
 
 
 def _pair(selection: Selection, source: str | None, target: str | None, sums: _PairSums) -> Pair:

@@ -50,7 +50,8 @@ def keyed(selection: Selection, by: By) -> tuple[Runs, Any]:
 
 
 def part(selection: Selection, by: By, key: str | None) -> Selection:
-    return selection.narrow(since=key, until=key) if by == "day" else selection.narrow(**{by: key})
+    names = ["since", "until"] if by == "day" else [str(by)]
+    return selection.narrow(**dict.fromkeys(names, key))
 
 
 def natural_order(key: str | None) -> tuple[Any, ...]:

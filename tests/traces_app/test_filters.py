@@ -10,6 +10,7 @@ from traces_app.causes import causes_by_key
 from traces_app.filter_names import FILTERS
 from traces_app.filters import BadFilterError, RunFilter, filter_runs
 from traces_app.models import Draw, Project, Purpose, Review, RunDetail, Step
+from traces_app.review_filters import ReviewFilters
 from traces_app.search import words_of_run
 from traces_app.selection import Selection
 from traces_app.step_filter import write_step
@@ -133,9 +134,16 @@ def test_each_filter_keeps_the_right_runs(project, runs):
 
 def test_every_filter_is_named_tested_and_documented():
     tested = {name for query in KEEPS for name in QueryDict(query)}
+    tested |= set(ReviewFilters.base_filters)  # with the figures that link by them
     assert set(RunFilter.base_filters) == set(FILTERS) <= tested
     manual = (Path(__file__).parents[2] / "docs" / "filters.md").read_text()
     assert [name for name in FILTERS if f"`{name}`" not in manual] == []
+
+
+def test_the_key_of_a_merged_cause_finds_its_successors_runs(project, runs):
+    loop = causes_by_key(project)["loop"]
+    project.causes.filter(key="never_stopped").update(merged_into=loop)
+    assert found(project, {"cause": "never_stopped"}) == "b"
 
 
 def test_plain_values_will_do(project, runs):
