@@ -55,9 +55,11 @@ def done(page):
     return page.locator(".queue-progress b")
 
 
-def test_twenty_runs_with_no_mouse_and_two_keys_each(project, page, visit):
+def test_from_the_overview_through_twenty_runs_at_two_keys_each(project, page, visit):
     record(project, *map(failure, range(20)))
-    visit("review")
+    visit("")
+    page.locator("main").get_by_role("link", name="Review", exact=True).press("Enter")
+    expect(cursor(page)).to_have_id("step-3")
     for count in range(1, 21):
         press(page, "a Enter")
         expect(done(page)).to_have_text(str(count))
@@ -191,13 +193,13 @@ def marked_up(outcome):
 
 
 def test_markup_is_text_and_axe_finds_nothing_serious(project, page, visit):
-    run = record(project, marked_up("failure"), marked_up("success"), marked_up("failure"))
+    run = record(project, marked_up("failure"), marked_up("success"))
     cause, origin = add_cause(project, MARKUP, "planning"), run.steps.get(number=2).anchors[0]
     for reviewer in (MARKUP, "bob"):
         save_review(run.first_trace, reviewer, origin_anchor=origin, cause=cause, note=MARKUP)
     project.views.create(name=MARKUP[:60], query=f'q="{MARKUP}')
     path = f"runs/{run.trace_id}"
-    pages = ["runs", f"{path}?at=2", f"{path}/compare", f"{path}/waterfall", "review"]
+    pages = ["runs", f"review/{run.trace_id}?at=2", f"{path}/compare", f"{path}/waterfall"]
     for address in [*pages, "runs/trials?task_id=1", "review?mode=grade"]:
         visit(address)
         if "at=" in address:
@@ -206,15 +208,20 @@ def test_markup_is_text_and_axe_finds_nothing_serious(project, page, visit):
             expect(page.locator(".span-body .json, .hit-list")).to_have_count(2)
         assert page.locator(".injected, main script").count() == 0
         assert (MARKUP in page.locator("main").inner_text()) == ("grade" not in address)
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-            expect(page.locator("html")).to_have_attribute("data-theme", scheme)
-            # Only colours differ in the dark.
-            only = {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
-            found = Axe().run(page, options={"resultTypes": ["violations"]} | only)
-            serious = [
-                (each["id"], each["nodes"][0]["html"])
-                for each in found.response["violations"]
-                if each["impact"] in ("serious", "critical")
-            ]
-            assert serious == [], (address, scheme)
+        assert serious_violations(page) == [], address
+
+
+def serious_violations(page):
+    """By every rule in the light, and by contrast in the dark, where only colours differ."""
+    options = {"resultTypes": ["violations"]}
+    page.emulate_media(color_scheme="light", reduced_motion="reduce")
+    expect(page.locator("html")).to_have_attribute("data-theme", "light")
+    found = Axe().run(page, options=options).response["violations"]
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    found += page.evaluate(
+        "async (options) => (await axe.run(options)).violations",
+        options | {"runOnly": ["color-contrast"]},
+    )
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    return [(each["id"], each["nodes"][0]["html"]) for each in serious]
