@@ -4,13 +4,16 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: run test lint format lock wheel check-wheel install
+.PHONY: run test bench lint format lock wheel check-wheel install
 
 run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+bench: $(INSTALLED)
+	UV=$(UV) $(BIN)/python -m benchmarks.throughput $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
