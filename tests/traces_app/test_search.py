@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.cast import Script, record
 from traces_app.filters import filter_runs
+from traces_app.search import words_of_query, words_of_run
 
 
 @pytest.mark.parametrize(
@@ -44,3 +47,12 @@ def test_runs_are_found_by_attribute(project):
     record(project, gold, Script(attributes={"customer.tier": "free"}).say("gold"))
 
     assert filter_runs(project, {"attribute": "customer.tier=gold"}).get().trace_id == gold.trace_id
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from([*"aZ7_-. \n\0ßİ—\xa0東京\ud83d", "x" * 39]), max_size=12))
+def test_a_run_and_a_query_are_cut_into_the_same_words(pieces):
+    text = "".join(pieces)
+    asked = (words_of_query(text) or "").removesuffix(":*").replace("&", "").split()
+
+    assert words_of_run([text], {}).split() == list(dict.fromkeys(asked))
