@@ -5,6 +5,7 @@ import time
 from celery import shared_task
 
 from metrics_app.analysis import analyse_next_batch
+from metrics_app.analysis.claims import any_waiting_for
 from traces_app.pending import queue_outdated, wake_analysis
 
 _TURN_SECONDS = 10  # then the worker's other tasks get their turn
@@ -14,7 +15,13 @@ _TURN_SECONDS = 10  # then the worker's other tasks get their turn
 def analyse_pending() -> None:
     queue_outdated()
     deadline = time.monotonic() + _TURN_SECONDS
-    while analyse_next_batch():
+    while _batch_leaves_a_backlog():
         if time.monotonic() > deadline:
             wake_analysis()
             return
+
+
+def _batch_leaves_a_backlog() -> bool:
+    """What arrives meanwhile brings its own message. Chasing it would make tiny, dear batches."""
+    began = time.monotonic()
+    return analyse_next_batch() > 0 and any_waiting_for(time.monotonic() - began)

@@ -1,8 +1,10 @@
 """Analyses pending traces a batch at a time. Workers and commands run this same code."""
 
+import gc
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from itertools import groupby
 from operator import attrgetter
@@ -29,6 +31,17 @@ class _DeletedMeanwhileError(Exception):
     pass
 
 
+@contextmanager
+def _collecting_afterwards() -> Iterator[None]:
+    """What a batch builds lives until its end, so looking for garbage sooner only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collecting_afterwards()
 def analyse_next_batch(among: QuerySet[Trace] | None = None) -> int:
     """Claim and analyse one batch, of any project by default. Returns how many traces it had."""
     batch = claim(Trace.objects.all() if among is None else among)

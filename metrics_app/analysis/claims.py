@@ -17,6 +17,7 @@ _BATCH_TRACES = 200
 _BATCH_SPANS = 4000  # bounds a batch's memory, and how long a new run waits behind it
 # A trace whose leases keep running out may be what kills the worker, so it then goes alone.
 _ATTEMPTS_IN_COMPANY = 2
+_FREE = Q(leased_until=None) | Q(leased_until__lt=Now())
 
 _GIVE_BACK = """
     UPDATE traces_app_trace AS trace
@@ -50,8 +51,7 @@ _READ = (
 
 def claim(traces: QuerySet[Trace]) -> list[Trace]:
     """Lease the next batch of due traces, new spans first. No other worker gets them meanwhile."""
-    free = Q(leased_until=None) | Q(leased_until__lt=Now())
-    due = traces.filter(free, due_at__lte=Now()).order_by("can_wait", "due_at")
+    due = traces.filter(_FREE, due_at__lte=Now()).order_by("can_wait", "due_at")
     with transaction.atomic():
         offered = due.select_for_update(skip_locked=True, no_key=True)[:_BATCH_TRACES]
         batch = _one_batch(list(with_quietness(offered)))
@@ -60,6 +60,11 @@ def claim(traces: QuerySet[Trace]) -> list[Trace]:
             attempts=F("attempts") + 1,
         )
     return batch
+
+
+def any_waiting_for(seconds: float) -> bool:
+    """Whether a trace that no worker holds has been due for this long."""
+    return Trace.objects.filter(_FREE, due_at__lte=Now() - timedelta(seconds=seconds)).exists()
 
 
 def with_quietness(traces: QuerySet[Trace]) -> QuerySet[Trace]:

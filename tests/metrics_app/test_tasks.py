@@ -1,0 +1,36 @@
+from ingest.storage import store_traces
+from metrics_app import tasks
+from metrics_app.analysis import analyse_next_batch, claims
+from tests.cast import Script
+from traces_app.pending import status
+
+
+def arrive(project):
+    store_traces(project, Script().call("get_order", {"id": 7}).say("Done.").request())
+
+
+def test_one_message_clears_a_backlog_of_several_batches(project, monkeypatch):
+    monkeypatch.setattr(claims, "_BATCH_TRACES", 2)
+    for _ in range(5):
+        arrive(project)
+
+    tasks.analyse_pending()
+
+    assert (status(project).runs, status(project).pending_runs) == (5, 0)
+
+
+def test_a_trace_that_arrives_during_a_batch_is_left_to_its_own_message(
+    project, transactional_db, monkeypatch
+):
+    def batch_during_which_one_arrives():
+        analysed = analyse_next_batch()
+        arrive(project)
+        return analysed
+
+    monkeypatch.setattr("ingest.storage.writing.wake_soon", lambda: None)
+    monkeypatch.setattr(tasks, "analyse_next_batch", batch_during_which_one_arrives)
+    arrive(project)
+
+    tasks.analyse_pending()
+
+    assert (status(project).runs, status(project).pending_runs) == (1, 1)
