@@ -1,0 +1,1 @@
+"""Misstep, MLflow and Phoenix under the same loads. docs/performance.md gives the method."""

@@ -1,0 +1,104 @@
+"""Run the benchmark, and print its tables: `make bench`, or `make bench ARGS=--help`."""
+
+import argparse
+import os
+import platform
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from benchmarks.throughput import chart, tables
+from benchmarks.throughput.measuring import Load, measure_round, standard_loads
+from benchmarks.throughput.ours import running_misstep
+from benchmarks.throughput.peers import PEERS, Peer, running_peer
+from benchmarks.throughput.sender import BenchmarkError
+from benchmarks.throughput.workers import measure_workers
+
+_ROOT = Path(__file__).parents[2]
+_PAGE = _ROOT / "docs" / "performance.md"
+_CHART = _ROOT / "docs" / "images" / "throughput.svg"
+_SCRATCH_CHART = _ROOT / "test-results" / "throughput.svg"
+
+
+def main() -> None:
+    options = _options()
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the servers are still stopped
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    peers, loads = [PEERS[name] for name in options.peers], standard_loads(options.spans)
+    conditions = _conditions(options.rounds, peers, loads)
+    rounds = _measure(options.rounds, peers, loads)
+    sections = {
+        "comparison": f"{tables.comparison(rounds)}\n\n{conditions}",
+        "costs": tables.costs(rounds[tables.OURS]),
+        "capacity": tables.capacity(rounds[tables.OURS]),
+    }
+    print(*sections.values(), sep="\n\n", end="\n\n", flush=True)
+    if options.backlog:
+        sections["workers"] = tables.sharing(measure_workers(options.backlog))
+        print(sections["workers"], end="\n\n")
+    picture = _CHART if options.docs else _SCRATCH_CHART
+    picture.parent.mkdir(exist_ok=True)
+    picture.write_text(chart.draw(rounds))
+    print(f"The chart is {picture.relative_to(_ROOT)}.")
+    if options.docs:
+        _PAGE.write_text(with_sections(_PAGE.read_text(), sections))
+
+
+def with_sections(page: str, sections: dict[str, str]) -> str:
+    """Replace what stands between `<!-- name -->` and `<!-- /name -->`."""
+    for name, text in sections.items():
+        before, _, after = re.split(f"<!-- /?{name} -->", page)
+        page = f"{before}<!-- {name} -->\n\n{text}\n\n<!-- /{name} -->{after}"
+    return page
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks.throughput", formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add("--rounds", type=int, default=3, help="how often each product is started and measured")
+    add("--spans", type=int, default=15_000, help="in the load `light`; the others follow it")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="none for Misstep alone")
+    add("--backlog", type=int, default=60_000, help="spans for the second worker; 0 skips that")
+    add("--docs", action="store_true", help="write the tables and the chart into docs/")
+    options = parser.parse_args()
+    if options.rounds < 1 or options.spans < 60 or options.backlog < 0:
+        parser.error("give at least 1 round and 60 spans, and no negative backlog")
+    return options
+
+
+def _measure(count: int, peers: Sequence[Peer], loads: Sequence[Load]) -> tables.Rounds:
+    """The products take turns, so that a slow minute of the machine falls on no one of them."""
+    starters = {tables.OURS: running_misstep} | {p.name: partial(running_peer, p) for p in peers}
+    rounds: tables.Rounds = {name: [] for name in starters}
+    for number in range(1, count + 1):
+        for name, start in starters.items():
+            with start() as product:
+                rounds[name].append(measured := measure_round(product, loads))
+            rates = (f"{load} {taken.stored_rate:,.0f}" for load, taken in measured.loads.items())
+            print(f"Round {number}, {name}, spans a second: {'; '.join(rates)}", file=sys.stderr)
+    return rounds
+
+
+def _conditions(rounds: int, peers: Sequence[Peer], loads: Sequence[Load]) -> str:
+    sizes = ", ".join(f"{load.counts['spans']:,}" for load in loads)
+    versions = [f"Python {platform.python_version()}", *(f"{p.name} {p.version}" for p in peers)]
+    return (
+        f"Rounds: {rounds}. Spans in the three loads: {sizes}. {', '.join(versions)}. "
+        f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB, "
+        f"with a load average of {os.getloadavg()[0]:.1f} beforehand."
+    )
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchmarkError as error:
+        sys.exit(f"Error: {error}")

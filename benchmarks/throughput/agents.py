@@ -1,0 +1,228 @@
+"""Simulated agent runs as OTLP requests. The same seed and profile give the same spans."""
+
+import json
+import time
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import Any, Literal
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+
+# Both carry tool arguments and results. In `chat`, each model call repeats the whole history too.
+Profile = Literal["light", "chat"]
+Counts = Counter[str]
+COUNTED = ("spans", "runs", "failed runs", "tool calls", "tool errors")
+
+_RUNS_IN_FLIGHT = 8
+_WEEK_NS = 7 * 86400e9
+_TASKS = {
+    "refund": ("find_order", "read_policy", "issue_refund", "send_email"),
+    "booking": ("search_flights", "get_customer", "reserve_seat", "send_email"),
+    "bug_fix": ("search_code", "read_file", "edit_file", "run_tests"),
+    "code_review": ("get_diff", "read_file", "run_tests", "post_comment"),
+    "research": ("web_search", "fetch_page", "read_file", "save_note"),
+    "sql_report": ("list_tables", "describe_table", "run_query", "make_chart"),
+    "triage": ("get_ticket", "get_customer", "search_docs", "assign_ticket"),
+    "invoice": ("read_pdf", "find_order", "run_query", "post_entry"),
+}
+_MODELS = (("openai", "gpt-4o"), ("openai", "gpt-4o-mini"), ("deepseek", "deepseek-v3"))
+_ERRORS = ("TimeoutError", "NotFoundError", "ValidationError", "RateLimitError")
+_COMMON_WORDS = "the of to and a in is for that it with on was not this from be by order file"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    body: bytes
+    counts: Counts  # a run counts in the request that holds its root
+
+
+def generate(
+    spans: int,
+    profile: Profile = "light",
+    *,
+    batch: int = 512,
+    seed: int = 1,
+    end: float | None = None,
+) -> Iterator[Request]:
+    """Requests with exactly this many spans in all, from the week before `end` (Unix seconds)."""
+    stream = _interleaved(spans, profile, seed, int((end or time.time()) * 1e9))
+    for first in range(0, spans, batch):
+        request, counts = ExportTraceServiceRequest(), Counts()
+        group = request.resource_spans.add()
+        _put(group.resource.attributes, "service.", {"name": "otlp-load"})
+        scope = group.scope_spans.add(scope={"name": "otlp_load"})
+        for _ in range(min(batch, spans - first)):
+            span, counted_as = next(stream)
+            scope.spans.append(span)
+            counts.update(["spans", *counted_as])
+        yield Request(request.SerializeToString(), counts)
+
+
+def _interleaved(
+    spans: int, profile: Profile, seed: int, end_ns: int
+) -> Iterator[tuple[Span, list[str]]]:
+    """Several runs go on at once, as behind a real exporter, and the oldest come first."""
+    rng, unplanned = Random(f"{seed}/{profile}"), spans
+    active: deque[Iterator[tuple[Span, list[str]]]] = deque()
+    while unplanned or active:
+        while unplanned and len(active) < _RUNS_IN_FLIGHT:
+            size = 2 * min(round(rng.gammavariate(3, 8 / 3)), 40) + 4
+            size = unplanned if unplanned < size + 2 else size
+            age = _WEEK_NS * (unplanned - size * rng.random()) / spans
+            start = end_ns - int(max(age, size * 9e9))  # so that none ends in the future
+            active.append(_run(rng, size, start, profile))
+            unplanned -= size
+        span, counted_as = next(active[0])
+        yield span, counted_as
+        active.rotate(-1)
+        if not span.parent_span_id:
+            active.pop()
+
+
+def _run(rng: Random, size: int, start: int, profile: Profile) -> Iterator[tuple[Span, list[str]]]:
+    """Model calls and tool calls in turn, then the root, each with the totals that it adds to."""
+    agent = _Agent(rng, start, profile)
+    loop_from = rng.randrange(size // 2) if size > 12 and rng.random() < 0.12 else size
+    agent.tokens = rng.randint(300, 900)
+    for step in range(size - 1):
+        if step % 2:
+            yield (
+                agent.call_tool(),
+                ["tool calls", "tool errors"] if agent.fails else ["tool calls"],
+            )
+            continue
+        if not loop_from + 1 < step < loop_from + 10:
+            agent.choose_call()
+        yield agent.call_model(is_last=step == size - 2), []
+    failed = rng.random() < 0.08 + 0.1 * min(agent.errors, 3) + 0.45 * (loop_from < size)
+    yield agent.root(failed), ["runs", "failed runs"] if failed else ["runs"]
+
+
+class _Agent:
+    def __init__(self, rng: Random, start: int, profile: Profile) -> None:
+        self.rng, self.profile = rng, profile
+        self.task = rng.choice(list(_TASKS))
+        provider, self.model = rng.choice(_MODELS)
+        self.llm = {"provider.name": provider, "request.model": self.model}
+        self.trace_id, self.root_id = rng.randbytes(16), rng.randbytes(8)
+        self.conversation = rng.randbytes(8).hex()
+        self.start = self.clock = start
+        self.tokens = self.errors = 0
+        self.history = [
+            _message("system", "text", content=_text(Random(self.task), 100, 200)),
+            _message("user", "text", content=_text(rng, 15, 80)),
+        ]
+
+    def choose_call(self) -> None:
+        rng = self.rng
+        self.tool, self.fails = rng.choice(_TASKS[self.task]), rng.random() < 0.06
+        self.arguments = {"id": rng.randrange(10**6), "query": _text(rng, 3, 20)}
+        items = [_text(rng, 14, 60) for _ in range(rng.randint(1, 7))]
+        self.result = {"ref": rng.randbytes(6).hex(), "items": items}
+        self.error = rng.choice(_ERRORS)
+
+    def call_model(self, is_last: bool) -> Span:
+        rng = self.rng
+        self.call_id, spent = f"call_{rng.randbytes(12).hex()}", rng.randint(20, 300)
+        if is_last:
+            reason, reply = "stop", _message("assistant", "text", content=_text(rng, 30, 150))
+        else:
+            call = {"id": self.call_id, "name": self.tool, "arguments": self.arguments}
+            reason, reply = "tool_call", _message("assistant", "tool_call", **call)
+        values = self.llm | {
+            "request.max_tokens": 4096,
+            "response.id": f"resp_{rng.randbytes(16).hex()}",
+            "response.model": self.model,
+            "response.finish_reasons": (reason,),
+            "usage.input_tokens": self.tokens,
+            "usage.output_tokens": spent,
+        }
+        if self.profile == "chat":
+            values["input.messages"] = self.history
+            values["output.messages"] = [{**reply, "finish_reason": reason}]
+        span = self._span("chat", self.model, values)
+        span.kind = Span.SPAN_KIND_CLIENT
+        self.clock += rng.randint(200, 900) * 10**6 + spent * rng.randrange(2 * 10**7)
+        self.tokens += spent + rng.randint(40, 400)
+        self.history.append(reply)
+        span.end_time_unix_nano = self.clock
+        return span
+
+    def call_tool(self) -> Span:
+        values = {
+            "tool.name": self.tool,
+            "tool.type": "function",
+            "tool.call.id": self.call_id,
+            "tool.description": _text(Random(self.tool), 10, 25),
+            "tool.call.arguments": self.arguments,
+            **({} if self.fails else {"tool.call.result": self.result}),
+        }
+        span = self._span("execute_tool", self.tool, values)
+        if self.fails:
+            span.status.code = Status.STATUS_CODE_ERROR
+            span.status.message = f"{self.error}: {self.tool} failed for id {self.arguments['id']}"
+            _put(span.attributes, "error.", {"type": self.error})
+            self.errors += 1
+        answer = span.status.message or self.result
+        self.history.append(
+            _message("tool", "tool_call_response", id=self.call_id, response=answer)
+        )
+        self.clock += int(min(self.rng.lognormvariate(19, 1), 10**10))
+        span.end_time_unix_nano = self.clock
+        return span
+
+    def root(self, failed: bool) -> Span:
+        span = self._span("invoke_agent", f"{self.task}_agent", self.llm)
+        span.span_id, span.parent_span_id = self.root_id, b""
+        span.start_time_unix_nano, span.end_time_unix_nano = self.start, self.clock + 10**6
+        task_id = f"{self.task}-{self.rng.randrange(2000)}"
+        outcome = "failure" if failed else "success"
+        _put(span.attributes, "task.", {"type": self.task, "id": task_id, "outcome": outcome})
+        return span
+
+    def _span(self, operation: str, subject: str, values: Mapping[str, object]) -> Span:
+        span = Span(
+            name=f"{operation} {subject}",
+            kind=Span.SPAN_KIND_INTERNAL,
+            trace_id=self.trace_id,
+            span_id=self.rng.randbytes(8),
+            parent_span_id=self.root_id,
+            start_time_unix_nano=self.clock,
+        )
+        shared = {"agent.name": f"{self.task}_agent", "conversation.id": self.conversation}
+        _put(span.attributes, "gen_ai.", {"operation.name": operation, **shared, **values})
+        return span
+
+
+def _message(role: str, kind: str, **part: object) -> dict[str, object]:
+    return {"role": role, "parts": [{"type": kind, **part}]}
+
+
+def _put(attributes: Any, prefix: str, values: Mapping[str, object]) -> None:
+    for key, value in values.items():
+        slot = attributes.add(key=prefix + key).value
+        if isinstance(value, int):
+            slot.int_value = value
+        elif isinstance(value, tuple):
+            for item in value:
+                slot.array_value.values.add(string_value=item)
+        else:
+            slot.string_value = value if isinstance(value, str) else json.dumps(value)
+
+
+def _vocabulary() -> list[str]:
+    """Made-up words, repeated by Zipf's law so that text compresses like prose."""
+    rng, words = Random(0), _COMMON_WORDS.split()
+    syllables = [c + v for c in "bcdfghlmnprstvw" for v in ("a", "e", "i", "o", "er", "in")]
+    words += ["".join(rng.choices(syllables, k=rng.randint(1, 4))) for _ in range(6000)]
+    return [word for rank, word in enumerate(words, 2) for _ in range(9000 // rank)]
+
+
+_WORDS = _vocabulary()
+
+
+def _text(rng: Random, fewest: int, most: int) -> str:
+    return " ".join(rng.choices(_WORDS, k=rng.randint(fewest, most)))
