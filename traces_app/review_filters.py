@@ -47,7 +47,9 @@ def of_runs(reviews: QuerySet[Any]) -> Q:
 
 def reviewed_in_bulk(project: Project) -> Q:
     """The review that counts was applied in bulk: it is final, or there is no other kind."""
-    tallies = standing_reviews(project).values("trace__run")
+    reviews = standing_reviews(project)
+    with_any = reviews.filter(in_bulk=True).values("trace__run")
+    tallies = reviews.filter(trace__run__in=with_any).values("trace__run")
     tallies = tallies.alias(
         singly=Count("pk", filter=Q(in_bulk=False)),
         final=Count("pk", filter=Q(in_bulk=True, is_final=True)),
@@ -58,8 +60,7 @@ def reviewed_in_bulk(project: Project) -> Q:
 def first_shown_suggestions(project: Project) -> QuerySet[Review]:
     """Of each run, the first review that was written with suggestions on the page."""
     shown = standing_reviews(project).exclude(suggestions=[])
-    first = shown.order_by("trace__run_id", "created_at", "pk").distinct("trace__run_id")
-    return Review.objects.filter(among(F("pk"), first.values("pk"))).order_by()
+    return shown.order_by("trace__run_id", "created_at", "pk").distinct("trace__run_id")
 
 
 def opinions(project: Project) -> QuerySet[Any]:
@@ -101,12 +102,19 @@ def disagreed_on(project: Project, question: str) -> Q:
     return of_runs(answers.filter(answers__gt=1))
 
 
+def disagreed_on_either(project: Project) -> Q:
+    steps, causes = (Count(f"on_{question}", distinct=True) for question in QUESTIONS)
+    answers = opinions(project).values("trace__run").alias(steps=steps, causes=causes)
+    return of_runs(answers.filter(Q(steps__gt=1) | Q(causes__gt=1)))
+
+
 def _in_bulk(project: Project, wanted: bool) -> Q:
     return reviewed_in_bulk(project) if wanted else ~reviewed_in_bulk(project)
 
 
 def _took_suggestion(project: Project, which: str) -> Q:
-    return of_runs(first_shown_suggestions(project).filter(SUGGESTION_TAKEN[which]))
+    is_first = among(F("pk"), first_shown_suggestions(project).values("pk"))
+    return of_runs(Review.objects.filter(is_first, SUGGESTION_TAKEN[which]).order_by())
 
 
 def _has_origin(_: Project, condition: Q) -> Q:

@@ -13,7 +13,7 @@ from review_app.causes.notes import Said, with_origins
 from review_app.causes.reader import Reader
 from traces_app.across_runs import Runs, among
 from traces_app.models import Review, Run
-from traces_app.review_filters import QUESTIONS, disagreed_on, opinions, standing_reviews
+from traces_app.review_filters import disagreed_on_either, opinions, standing_reviews
 from traces_app.reviews import deciding_review, one_each
 from traces_app.selection import Selection
 
@@ -65,17 +65,18 @@ def agreement(selection: Selection) -> Agreement:
 
 def disputed_runs(selection: Selection, reader: Reader) -> Runs:
     """Those with no final review come first."""
-    step, cause = (disagreed_on(selection.project, question) for question in QUESTIONS)
     final = standing_reviews(selection.project).filter(trace__run=OuterRef("pk"), is_final=True)
-    runs = reader.readable(selection.runs.filter(step | cause, reviewed=True))
+    runs = reader.readable(
+        selection.runs.filter(disagreed_on_either(selection.project), reviewed=True)
+    )
     return runs.order_by(Exists(final), "-occurred_at", "-pk")
 
 
 def side_by_side(runs: Iterable[Run]) -> list[Disagreement]:
     by_run: dict[Run, list[Said]] = {run: [] for run in runs}
     current = Review.objects.filter(trace__run__in=list(by_run), replaced_at=None)
-    for said in with_origins(current.select_related("trace__run", "cause")):
-        by_run[said.run].append(said)
+    for said in with_origins(current):
+        by_run.get(said.run, []).append(said)
     return [_disagreement(run, said) for run, said in by_run.items()]
 
 

@@ -1,8 +1,11 @@
 """The chart of causes over time."""
 
+from urllib.parse import urlencode
+
 from metrics_app.charts.plots import rate_lines
 from metrics_app.charts.shapes import Chart, Point, Series, counting
 from review_app.causes.ranking import RankedCause, Ranking, Rankings
+from traces_app.filter_fields import MAX_VALUES
 from traces_app.formatting import percent, points
 from traces_app.models import Project
 from traces_app.selection import page_url
@@ -12,34 +15,41 @@ _LEGEND_LENGTH = 32
 _BAR_KEYS = ("name", "x", "y", "customdata", "hovertext", "hoverinfo")
 
 
-def over_time(project: Project, rankings: Rankings, shown: list[RankedCause]) -> Chart | None:
+def over_time(
+    project: Project, rankings: Rankings, shown: list[RankedCause], *, with_rest: bool
+) -> Chart | None:
     """Stacked costs, or shares where a period has no failure rate. It needs two periods."""
     periods = rankings.over_time
     reviewed = [period for period in periods if period.causes]
     if len(reviewed) < 2 or not shown:
         return None
     by_cost = all(period.success.value is not None for period in reviewed)
-    series = [
-        Series(
-            shorten(cause.name, _LEGEND_LENGTH),
-            [_point(project, period, cause, by_cost) for period in periods],
-            f"chart-{place}",
-        )
+    layers = [
+        (shorten(cause.name, _LEGEND_LENGTH), {cause.key}, f"chart-{place}")
         for place, cause in enumerate(shown, start=1)
     ]
-    measure = "Success that each cause could gain" if by_cost else "Share of reviewed failures"
+    rest = rankings.overall.by_key.keys() - {cause.key for cause in shown}
+    if with_rest and 0 < len(rest) <= MAX_VALUES:  # or no filter could name its runs
+        layers.append(("Other causes", rest, "border-strong"))
+    runs_url = page_url(project, "runs")
+    series = [
+        Series(name, [_point(runs_url, each, name, keys, by_cost) for each in periods], colour)
+        for name, keys, colour in layers
+    ]
+    measure = "The most that each cause could gain" if by_cost else "Share of reviewed failures"
     return _stacked(rate_lines(f"{measure}, by {rankings.period}", *series, height=250))
 
 
-def _point(project: Project, period: Ranking, cause: RankedCause, by_cost: bool) -> Point:
-    label, found = period.key or "", period.by_key.get(cause.key)
-    if found is None:
-        return Point(label, None, "", "")
-    rate = found.cost if by_cost else found.share
-    size = f"up to {points(rate.value)}" if by_cost else percent(rate.value)
-    basis = f"{found.share.hits} of {counting(found.share.n, 'reviewed failure')}"
-    text = f"{shorten(cause.name, _LEGEND_LENGTH)}: {size}, from {basis}"
-    return Point(label, rate.value, text, page_url(project, "runs", found.query))
+def _point(runs_url: str, period: Ranking, name: str, keys: set[str], by_cost: bool) -> Point:
+    found = [cause for cause in period.causes if cause.key in keys]
+    if not found:
+        return Point(period.key or "", None, "", "")
+    value = sum((cause.cost if by_cost else cause.share).value or 0 for cause in found)
+    hits = sum(cause.share.hits or 0 for cause in found)
+    size = f"up to {points(value)}" if by_cost else percent(value)
+    basis = f"{hits} of {counting(period.failures_with_cause, 'reviewed failure')}"
+    url = f"{runs_url}?{period.query}&{urlencode([('cause', cause.key) for cause in found])}"
+    return Point(period.key or "", value, f"{name}: {size}, from {basis}", url)
 
 
 def _stacked(lines: Chart) -> Chart:

@@ -1,5 +1,6 @@
 """How far the reviews can be trusted: how many there are, and how they came about."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db.models import Count, F, Q
@@ -66,7 +67,7 @@ def coverage(selection: Selection) -> tuple[Coverage, list[CauseBasis]]:
             other=Count("pk", filter=~failed),
         )
     )
-    waiting = selection.runs.filter(reviewed=False).aggregate(
+    waiting = selection.runs.filter(failed | Q(suspect=True), reviewed=False).aggregate(
         failed=Count("pk", filter=failed), suspect=Count("pk", filter=Q(suspect=True))
     )
     done, drawn, bulk, other = (
@@ -101,19 +102,16 @@ def coverage(selection: Selection) -> tuple[Coverage, list[CauseBasis]]:
 def suggestions_taken(selection: Selection) -> SuggestionsTaken:
     runs = selection.runs.filter(reviewed=True).order_by().values("pk")
     reviews = first_shown_suggestions(selection.project).filter(among(F("trace__run"), runs))
-    counts = reviews.aggregate(
-        shown=Count("pk"),
-        first=Count("pk", filter=Q(suggestion_taken=1)),
-        taken=Count("suggestion_taken"),
-    )
+    taken = Counter(reviews.values_list("suggestion_taken", flat=True))
+    shown = taken.total()
 
     def query(*which: str) -> str:
         asked = selection.filters.get("suggestion", which)
         return selection.narrow(suggestion=[each for each in which if each in asked] or which).query
 
     return SuggestionsTaken(
-        first=proportion(counts["first"], counts["shown"]),
-        any_of_three=proportion(counts["taken"], counts["shown"]),
+        first=proportion(taken[1], shown),
+        any_of_three=proportion(shown - taken[None], shown),
         query=query("first", "later", "none"),
         first_query=query("first"),
         any_query=query("first", "later"),

@@ -9,6 +9,7 @@ from django.db.models import F, QuerySet
 
 from review_app.causes.reader import Reader
 from traces_app.across_runs import Runs, among
+from traces_app.causes import causes_by_key
 from traces_app.models import Cause, Review, Run, Step
 from traces_app.review_filters import standing_reviews
 from traces_app.reviews import save_review
@@ -26,9 +27,12 @@ class Said:
 
 def recent_reviews(selection: Selection, reader: Reader) -> QuerySet[Review]:
     """Those with a cause, latest first. One applied in bulk only repeats another."""
-    reviews = _reviews_of(selection.runs, reader).filter(in_bulk=False)
-    # Under a filter by cause, a second opinion that names another is no example of it.
-    return reviews.filter(cause=F("trace__run__cause"))
+    reviews = _reviews_of(selection.runs.filter(cause__isnull=False), reader)
+    if keys := selection.filters.get("cause"):
+        # A second opinion that names another cause is no example of this one.
+        causes = causes_by_key(selection.project)
+        reviews = reviews.filter(cause__in=[causes[key] for key in keys if key in causes])
+    return reviews.filter(in_bulk=False, cause__isnull=False)
 
 
 def notes(selection: Selection, reader: Reader) -> QuerySet[Review]:
@@ -42,8 +46,10 @@ def unsorted_notes(selection: Selection, reader: Reader) -> QuerySet[Review]:
 
 
 def with_origins(reviews: Iterable[Review]) -> list[Said]:
-    """In one query, for reviews that came with their trace and run."""
-    pairs = [(review, review.trace.run) for review in reviews if review.trace.run]
+    """Runs are fetched only now, so that PostgreSQL never sorts their wide rows."""
+    pks = [review.pk for review in reviews]
+    whole = Review.objects.select_related("trace__run", "cause").in_bulk(pks)
+    pairs = [(whole[pk], run) for pk in pks if pk in whole and (run := whole[pk].trace.run)]
     steps = Step.objects.filter(
         run__in=[run.pk for _, run in pairs],
         anchors__overlap=[review.origin_anchor for review, _ in pairs if review.origin_anchor],
@@ -70,4 +76,4 @@ def sort_note(review: Review, cause: Cause, sorter: str, user: AbstractBaseUser 
 def _reviews_of(runs: Runs, reader: Reader) -> QuerySet[Review]:
     readable = reader.readable(runs.filter(reviewed=True)).order_by().values("pk")
     reviews = standing_reviews(reader.project).filter(among(F("trace__run"), readable))
-    return reviews.select_related("trace__run", "cause").order_by("-created_at", "-pk")
+    return reviews.order_by("-created_at", "-pk")

@@ -81,7 +81,7 @@ def causes(request: Any, selection: Selection) -> HttpResponse:
         "chosen": chosen,
         "columns": charted,
         "task_types": report.rankings.by_task_type[:_TASK_TYPES],
-        "time_chart": charts.over_time(project, report.rankings, charted),
+        "time_chart": charts.over_time(project, report.rankings, charted, with_rest=not chosen),
         "origin_charts": [
             _bars(project, "Where in the run", report.origins.by_position),
             _bars(project, "At which tool", report.origins.by_tool),

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import quote
 
 from django.db.models import Case, Count, IntegerField, Q, Value, When
 
@@ -132,7 +133,7 @@ def _place_among(periods: list[Period]) -> Any:
 
 
 def _ranking(key: str | None, tally: _Tally, runs: Selection, causes: dict[int, Cause]) -> Ranking:
-    success, total = tally.success, tally.causes.total()
+    success, total, query = tally.success, tally.causes.total(), runs.query
     counts = [(causes[pk], hits) for pk, hits in tally.causes.items() if pk in causes]
     ranked = [
         RankedCause(
@@ -141,8 +142,8 @@ def _ranking(key: str | None, tally: _Tally, runs: Selection, causes: dict[int, 
             cause.group,
             share=proportion(hits, total),
             cost=cost_of(hits, total, success),
-            query=runs.narrow(cause=cause.key).query,
+            query=f"{query}&cause={quote(cause.key)}",
         )
         for cause, hits in sorted(counts, key=lambda pair: (-pair[1], pair[0].key))
     ]
-    return Ranking(key, success, total, ranked, runs.query)
+    return Ranking(key, success, total, ranked, query)

@@ -1,0 +1,84 @@
+"""The tabs of Causes in Chromium, under the product's content security policy."""
+
+from datetime import timedelta
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.cast import NOON, Script, record
+from tests.review_app.causes.helpers import behind, refund, review, run_of
+from tests.review_app.reviews.test_in_a_browser import MARKUP, press
+from traces_app.causes import add_cause
+
+
+def test_the_runs_like_a_reviewed_one_are_confirmed_by_keyboard(project, page, visit):
+    record(project, *(refund(order) for order in range(5)))
+    visit("causes/similar")
+    page.get_by_role("main").get_by_role("link", name="Review").click()
+    expect(page.locator(".step[aria-current]")).to_be_visible()
+    press(page, "a Enter")
+    expect(page.get_by_role("link", name="4 more like it")).to_be_visible()
+    press(page, "l")
+
+    rows = page.locator(".matches > li")
+    expect(rows.first).to_be_focused()
+    for keys, left in [("x j y", 3), ("A", 1), ("u", 3), ("u", 4)]:
+        press(page, keys)
+        expect(rows).to_have_count(left)
+        expect(page.locator("[data-ticked]")).to_have_text(str(left - 1))
+        assert behind(project, "in_bulk=true") == 4 - left
+    rows.last.get_by_role("button", name="Confirm").click()
+    expect(rows).to_have_count(3)
+
+
+def test_a_note_is_sorted_in_place_and_its_cause_merged(project, page, visit):
+    review(record(project, refund()), step=3, note="Hm.")
+    visit("causes")
+    page.locator("#unsorted select").select_option("loop")
+    page.get_by_role("button", name="Sort").click()
+    expect(page.locator("#ranking")).to_contain_text("Loop")
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+
+    visit("causes/list?edit=loop")
+    page.on("dialog", lambda question: question.accept())
+    page.get_by_label("Move its 1 run to").select_option("environment")
+    page.get_by_role("button", name="Merge").click()
+    expect(page.locator(".cause-list").last).to_contain_text("Merged into “Environment”")
+    assert behind(project, "cause=environment") == 1
+
+
+def serious_faults(page, scheme):
+    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+    expect(page.locator("html")).to_have_attribute("data-theme", scheme)
+    only = {"runOnly": ["color-contrast"]} if scheme == "dark" else {}  # nothing else differs
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False} | only)
+    return [
+        (each["id"], each["nodes"][0]["html"])
+        for each in found.response["violations"]
+        if each["impact"] in ("serious", "critical")
+    ]
+
+
+def test_markup_stays_text_and_axe_finds_nothing_serious(project, page, visit):
+    named = {"type": MARKUP, "outcome": "failure", "attributes": {"gen_ai.agent.name": MARKUP}}
+    scripts = [
+        Script(MARKUP, at=NOON + timedelta(days=day), **named).call(MARKUP, error=MARKUP).say("Ok")
+        for day in range(4)
+    ]
+    record(project, *scripts)
+    first, second, third, _ = (run_of(project, script) for script in scripts)
+    cause = add_cause(project, MARKUP, "planning", description=MARKUP).key
+    review(first, cause, 2, note=MARKUP)
+    review(first, "loop", 1, by=MARKUP, note=MARKUP)
+    review(second, cause, 2, in_bulk=True)
+    review(third, step=2, note=MARKUP)
+    tabs = ["/notes", "/similar", f"/similar/{first.trace_id}", "/agreement", "/list?edit=loop"]
+    for tab in [f"?task_type={MARKUP}", *tabs]:
+        visit(f"causes{tab}")
+        if tab not in tabs:
+            expect(page.locator(".js-plotly-plot")).to_have_count(4)
+            expect(page.locator(".legendtext", has_text="<img src=x")).to_have_count(1)
+        assert page.locator(".injected, main script").count() == 0
+        assert MARKUP in page.locator("main").inner_text()
+        for scheme in ("light", "dark"):
+            assert serious_faults(page, scheme) == [], (tab, scheme)
