@@ -27,7 +27,7 @@ from traces_app.text import storable
 
 
 def described(responses: Any, *parameters: Any, **more: Any) -> Callable[..., Any]:
-    return extend_schema(tags=["causes"], parameters=parameters, responses=responses, **more)
+    return extend_schema(tags=["causes"], parameters=list(parameters), responses=responses, **more)
 
 
 class _View(SelectionAPIView):
