@@ -15,6 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+import tests.conftest  # noqa: F401  (sets Django up, which the scripted runs need)
 from tests.cast import Script
 from tests.load import send
 from tests.server import Server
@@ -82,7 +83,7 @@ def time_large_run(page: Page, name: str, url: str, step: int) -> None:
     def timed(what: str, act, shown: str) -> None:
         started = time.perf_counter()
         act()
-        page.locator(shown).first.wait_for(timeout=120_000)
+        page.locator(shown).first.wait_for()
         print(f"{name}, {what}: {1000 * (time.perf_counter() - started):.0f} ms")
 
     field = page.get_by_label("Origin step")
@@ -94,7 +95,7 @@ def time_large_run(page: Page, name: str, url: str, step: int) -> None:
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder) / "data") as server,
+        Server(Path(folder) / "data", MISSTEP_PG_FSYNC="on") as server,
         sync_playwright() as playwright,
     ):
         send(server, "queue", [ordinary_run(number) for number in range(RUNS)])
@@ -102,7 +103,8 @@ def main() -> None:
         for script in (long, large):
             send(server, "large", [script])
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(server.sign_in_url)
+        page.set_default_timeout(120_000)
+        page.request.get(server.sign_in_url, max_redirects=0)
 
         times = time_turns(page, f"{server.url}/p/queue/review")
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from ingest.transcript import Ending
 from traces_app.models import Lease, Project, Purpose, Review, Run, Skip
+from traces_app.review_filters import IS_GRADE
 from traces_app.reviews import drawn_for
 from traces_app.vocabulary import Outcome, OutcomeBasis
 
@@ -145,8 +146,7 @@ class Queue:
             return having(self._reviews().filter(outcome__isnull=False))
         if self.mode == Mode.SECOND:
             own = self._reviews().filter(reviewer=self.user.get_username())
-            only_failed_it = Q(outcome=Outcome.FAILURE, origin_anchor=None, cause=None, note="")
-            return having(own.exclude(only_failed_it & Q(overruled=[])))
+            return having(own.exclude(IS_GRADE & Q(outcome=Outcome.FAILURE)))
         return Q(reviewed=True) | having(self._reviews().filter(outcome=Outcome.SUCCESS))
 
     def _skipped(self) -> Q:
