@@ -19,7 +19,7 @@ class Runs:
 
 
 @dataclass(frozen=True, slots=True)
-class Coverage:
+class ReviewCoverage:
     failures: Runs
     reviewed: Runs  # this and the next five are parts of the failures
     unreviewed: Runs
@@ -52,7 +52,7 @@ class SuggestionsTaken:
     any_query: str
 
 
-def coverage(selection: Selection) -> tuple[Coverage, list[CauseBasis]]:
+def coverage(selection: Selection) -> tuple[ReviewCoverage, list[CauseBasis]]:
     failures = selection.narrow(fell_short="success")
     reviewed = failures.narrow(reviewed=True)
     failed, in_bulk = Q(outcome=Outcome.FAILURE), reviewed_in_bulk(selection.project)
@@ -76,7 +76,7 @@ def coverage(selection: Selection) -> tuple[Coverage, list[CauseBasis]]:
     unsorted = sum(row["failed"] for row in by_cause if row["cause__key"] is None)
     others = _not_failed(selection).narrow(reviewed=True)
     suspects = selection.narrow(outcome=Outcome.UNKNOWN, needs_review=True, reviewed=False)
-    whole = Coverage(
+    whole = ReviewCoverage(
         failures=Runs(done + waiting["failed"], failures.query),
         reviewed=Runs(done, reviewed.query),
         unreviewed=Runs(waiting["failed"], failures.narrow(reviewed=False).query),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from review_app.causes.coverage import (
     CauseBasis,
-    Coverage,
+    ReviewCoverage,
     SuggestionsTaken,
     coverage,
     suggestions_taken,
@@ -18,7 +18,7 @@ from traces_app.selection import Selection
 @dataclass(frozen=True, slots=True)
 class CausesReport:
     rankings: Rankings
-    coverage: Coverage
+    coverage: ReviewCoverage
     bases: list[CauseBasis]
     origins: Origins
     suggestions: SuggestionsTaken
