@@ -1,6 +1,6 @@
 """Loads a backup into an empty database, under the schema that it was made with."""
 
-import select
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -90,18 +90,9 @@ def _load_table(archive: zipfile.ZipFile, table: Table) -> None:
             connection.wrap_database_errors,
             cursor.copy(copy_statement(table, "FROM STDIN")) as rows,
         ):
-            while block := text.read(BLOCK_BYTES):
-                rows.write(block)
-                _wait_until_sent()
+            shutil.copyfileobj(text, rows, BLOCK_BYTES)
         if cursor.rowcount != table.rows:
             raise DataError(f"{table.name} has {cursor.rowcount} of {table.rows} rows")
-
-
-def _wait_until_sent() -> None:
-    """libpq would buffer all that the server has not yet read, which can be the whole table."""
-    link = connection.connection.pgconn
-    while link.flush():
-        select.select([], [link.socket], [], 1)
 
 
 def _continue_sequences() -> None:
