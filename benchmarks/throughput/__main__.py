@@ -63,7 +63,7 @@ def _options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--rounds", type=int, default=3, help="how often each product is started and measured")
-    add("--spans", type=int, default=15_000, help="in the load `light`; the others follow it")
+    add("--spans", type=int, default=18_000, help="in the load `light`; the others follow it")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="none for Misstep alone")
     add("--backlog", type=int, default=60_000, help="spans for the second worker; 0 skips that")
     add("--docs", action="store_true", help="write the tables and the chart into docs/")
@@ -75,12 +75,14 @@ def _options() -> argparse.Namespace:
 
 def _measure(count: int, peers: Sequence[Peer], loads: Sequence[Load]) -> tables.Rounds:
     """The products take turns, so that a slow minute of the machine falls on no one of them."""
-    starters = {tables.OURS: running_misstep} | {p.name: partial(running_peer, p) for p in peers}
-    rounds: tables.Rounds = {name: [] for name in starters}
+    products = [(tables.OURS, running_misstep, 1.0)]
+    products += [(peer.name, partial(running_peer, peer), peer.share) for peer in peers]
+    rounds: tables.Rounds = {name: [] for name, _, _ in products}
     for number in range(1, count + 1):
-        for name, start in starters.items():
+        for name, start, share in products:
             with start() as product:
-                rounds[name].append(measured := measure_round(product, loads))
+                measured = measure_round(product, [load.beginning(share) for load in loads])
+            rounds[name].append(measured)
             rates = (f"{load} {taken.stored_rate:,.0f}" for load, taken in measured.loads.items())
             print(f"Round {number}, {name}, spans a second: {'; '.join(rates)}", file=sys.stderr)
     return rounds

@@ -1,5 +1,6 @@
 """One round for one product: its memory at rest, then each load, checked against its store."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from benchmarks.throughput.agents import Counts, Request, generate
 from benchmarks.throughput.sender import BenchmarkError, send
 
 _PATIENCE_SECONDS = 600
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 _WARM_UP_SPANS = 400
 _STEADY_BYTES = 256 * 1024
 
@@ -41,6 +42,9 @@ class Load:
     def counts(self) -> Counts:
         return sum((request.counts for request in self.requests), Counts())
 
+    def beginning(self, share: float) -> "Load":
+        return Load(self.name, self.requests[: math.ceil(len(self.requests) * share)])
+
 
 @dataclass(frozen=True)
 class Taken:
@@ -67,14 +71,10 @@ def standard_loads(spans: int) -> list[Load]:
     ]
 
 
-def warm_up_load() -> Load:
-    """Lets every process finish its imports and open its connections, off the clock."""
-    return Load("warm-up", list(generate(_WARM_UP_SPANS, "chat", batch=20, seed=0)))
-
-
 def measure_round(product: Product, loads: Iterable[Load]) -> Round:
     at_rest = _steady_memory(product)
-    take(product, warm_up_load())
+    # Off the clock, so that no load pays for a product's late imports and first connections.
+    take(product, Load("warm-up", list(generate(_WARM_UP_SPANS, "chat", batch=20, seed=0))))
     return Round({load.name: take(product, load) for load in loads}, at_rest, _memory(product))
 
 

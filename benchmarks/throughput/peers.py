@@ -47,6 +47,7 @@ class Peer:
     health: str
     database: str
     counts: str  # a query for each of COUNTED
+    share: float = 1  # how much of each load it gets
 
 
 # Before changing a version, read its settings again for listeners and outbound calls.
@@ -104,6 +105,7 @@ PHOENIX = Peer(
             sum(name LIKE 'execute_tool %' AND status_code = 'ERROR')
         FROM spans
     """,
+    share=0.1,  # the whole would take it a quarter of an hour
 )
 PEERS = {peer.name.lower(): peer for peer in (MLFLOW, PHOENIX)}
 
