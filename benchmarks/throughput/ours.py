@@ -40,8 +40,9 @@ class RunningMisstep:
             raise BenchmarkError("Commits are not durable, so the figures would mean nothing.")
 
     def processes(self) -> list[psutil.Process]:
-        """No other product runs meanwhile, so they are all that this process has started."""
-        return family(os.getpid())[1:]
+        """All that this process has started, but for its own connection to the database."""
+        own = (os.getpid(), self.database.info.backend_pid)
+        return [process for process in family(os.getpid()) if process.pid not in own]
 
     def has_stored(self, spans: int) -> bool:
         return self._row("SELECT coalesce(sum(span_count), 0) FROM traces_app_trace")[0] >= spans

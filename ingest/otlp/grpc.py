@@ -1,4 +1,4 @@
-"""OTLP over gRPC, in a process of its own."""
+"""OTLP over gRPC, in a process of its own or on threads of a web process."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ def serve(host: str, port: int) -> None:
     server.wait_for_termination()
 
 
-def start(host: str, port: int) -> tuple[grpc.Server, int]:
+def start(host: str, port: int, *, share_port: bool = False) -> tuple[grpc.Server, int]:
     """The running server and its port. Raises OSError if it cannot listen there."""
     server = grpc.server(
         ThreadPoolExecutor(settings.MAX_CONCURRENT_REQUESTS + _SPARE_THREADS, "otlp"),
@@ -51,7 +51,7 @@ def start(host: str, port: int) -> tuple[grpc.Server, int]:
         options=[
             # Above our own limit, so that most refusals can name it.
             ("grpc.max_receive_message_length", min(2 * settings.MAX_REQUEST_BYTES, 2**31 - 1)),
-            ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+            ("grpc.so_reuseport", int(share_port)),  # gRPC's own default is to share it silently
         ],
     )
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
