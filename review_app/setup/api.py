@@ -28,7 +28,7 @@ class RefusalSerializer(serializers.Serializer):
     reason = serializers.CharField()
 
 
-class CoverageSerializer(serializers.Serializer):
+class MetricCoverageSerializer(serializers.Serializer):
     metric = serializers.CharField()
     judged = serializers.IntegerField()
     runs = serializers.IntegerField()
@@ -42,7 +42,7 @@ class SetupSerializer(serializers.Serializer):
     not_runs = TraceCountSerializer(many=True, source="arrivals.other_traces")
     failed_analyses = FailedAnalysisSerializer(many=True, source="arrivals.failed")
     refusals = RefusalSerializer(many=True)
-    coverage = CoverageSerializer(many=True)
+    coverage = MetricCoverageSerializer(many=True)
 
 
 class SetupView(ProjectAPIView):
