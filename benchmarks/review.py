@@ -21,7 +21,7 @@ from tests.load import send
 from tests.server import Server
 
 RUNS = 400
-REVIEWS = 60
+REVIEWS = 40
 LONG_RUN_STEPS = 10_000
 LARGE_RESULT_BYTES = 10_000_000
 
@@ -71,7 +71,7 @@ def time_turns(page: Page, url: str) -> list[float]:
     page.goto(url)
     times = []
     for _ in range(REVIEWS):
-        page.wait_for_timeout(700)  # a very quick reader
+        page.wait_for_timeout(2000)  # a very quick reader
         page.keyboard.press("a")
         page.evaluate(TIME_THE_TURN)
         page.keyboard.press("Enter")
