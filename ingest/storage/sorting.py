@@ -87,7 +87,7 @@ def request_of_spans(items: Iterable[Item]) -> TracesRequest:
         if scope is not latest_scope:
             group = request.resource_spans.add(**_heading(resource, "resource"))
             spans, latest_scope = group.scope_spans.add(**_heading(scope, "scope")).spans, scope
-        spans.append(span)
+        spans.add().CopyFrom(span)  # twice as fast as `append`, which encodes and decodes
     return request
 
 
@@ -98,7 +98,7 @@ def request_of_logs(items: Iterable[Item]) -> LogsRequest:
             group = request.resource_logs.add(**_heading(resource, "resource"))
             records = group.scope_logs.add(**_heading(scope, "scope")).log_records
             latest_scope = scope
-        records.append(record)
+        records.add().CopyFrom(record)
     return request
 
 
