@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -29,7 +29,6 @@ _NOTE_WRITERS = """
     CREATE TRIGGER note_writer AFTER INSERT ON traces_app_run
         REFERENCING NEW TABLE AS runs EXECUTE FUNCTION note_writer();
 """
-_SHARES = "SELECT count(*) FROM written GROUP BY worker ORDER BY worker"
 _REPEATS = "SELECT count(*) - count(DISTINCT run) FROM written"
 
 
@@ -53,10 +52,10 @@ def measure_workers(spans: int) -> list[Backlog]:
         misstep = stack.enter_context(connected(installation))
         misstep.database.execute(_NOTE_WRITERS)
         stack.enter_context(_part(installation, "web", "web", f"--port={installation.port}"))
-        workers, backlogs = [], []
+        workers, backlogs = {}, []
         for name, options in (("first", ["--beat"]), ("second", [])):
             worker = _part(installation, name, "worker", "--processes=1", *options)
-            workers.append(stack.enter_context(worker))
+            workers[name] = stack.enter_context(worker)
             wait_until(lambda: is_listening(installation.port), "the web server has not started")
             _warm_up(misstep, name, len(workers))
             load = Load("backlog", list(generate(spans, seed=len(workers))))
@@ -71,31 +70,33 @@ def _warm_up(misstep: RunningMisstep, name: str, number: int) -> None:
     def has_written() -> bool:
         send(misstep.url, generate(50, seed=next(seeds)), misstep.headers)
         wait_until(misstep.has_analysed, "not every run was analysed")
-        return bool(
-            misstep.database.execute("SELECT FROM written WHERE worker = %s", [name]).rowcount
-        )
+        return _runs_written(misstep, name) > 0
 
     wait_until(has_written, f"the {name} worker has written no run")
 
 
-def _clear(misstep: RunningMisstep, workers: Sequence[int], load: Load) -> Backlog:
+def _clear(misstep: RunningMisstep, workers: dict[str, int], load: Load) -> Backlog:
     expected = misstep.counts() + load.counts
     misstep.database.execute("TRUNCATE written")
-    with _paused(workers):
+    with _paused(workers.values()):
         send(misstep.url, load.requests, misstep.headers)
     began = time.monotonic()
     wait_until(misstep.has_analysed, "not every run was analysed")
     rate = load.counts["spans"] / (time.monotonic() - began)
     check_counts(misstep, expected)
-    shares = [share for (share,) in misstep.database.execute(_SHARES)]
+    shares = [_runs_written(misstep, name) for name in workers]
     ((repeats,),) = misstep.database.execute(_REPEATS)
     if repeats:
         raise BenchmarkError(f"{repeats} runs were analysed twice.")
     return Backlog(len(workers), rate, shares, repeats)
 
 
+def _runs_written(misstep: RunningMisstep, worker: str) -> int:
+    return misstep.database.execute("SELECT FROM written WHERE worker = %s", [worker]).rowcount
+
+
 @contextmanager
-def _paused(pids: Sequence[int]) -> Iterator[None]:
+def _paused(pids: Iterable[int]) -> Iterator[None]:
     processes = [process for pid in pids for process in family(pid)]
     try:
         for process in processes:
@@ -110,7 +111,8 @@ def _paused(pids: Sequence[int]) -> Iterator[None]:
 @contextmanager
 def _part(installation: Installation, name: str, *arguments: str) -> Iterator[int]:
     environment = installation.environment | {"PGAPPNAME": name}
-    with subprocess.Popen([*installation.misstep, *arguments], env=environment) as process:
+    command = [*installation.misstep, *arguments]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             yield process.pid
         finally:
