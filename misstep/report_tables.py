@@ -72,7 +72,7 @@ def _metrics(answer: Json, by: str = "task_type") -> Parts:
 
 def _fix_first(answer: Json) -> Parts:
     for place, loss in enumerate(answer["losses"], 1):
-        yield f"{place}. {loss['sentence']} Fixing it could gain {loss['cost'] * 100:.1f} points."
+        yield f"{place}. {loss['sentence']} A fix could gain up to {loss['cost'] * 100:.1f} points."
     if answer["note"]:
         yield f"Nothing solid yet. {answer['note']}"
 
@@ -132,7 +132,7 @@ def _compounding(answer: Json) -> Parts:
             fit["task_type"],
             _rate(fit["q"]),
             number(fit["mean_steps"], 1),
-            {True: "yes", False: "no", None: "cannot tell"}[fit["fits"]],
+            {True: "plausibly", False: "no", None: "cannot tell"}[fit["fits"]],
             percent(fit["what_if"]["success_at_q"], 1),
             percent(fit["what_if"]["q_for_target"], 2),
         ]

@@ -85,14 +85,14 @@ def _of_cause(cause: CauseCost) -> Loss:
 def _of_suspicion(suspicion: Suspicion, p_value: float, judged: int) -> Loss:
     total, name = suspicion.total, suspicion.subject
     success = 1 - total.failures / total.runs
-    these = f"{percent(success)} of {number(total.runs)} runs"
+    these = f"{percent(success)} over {number(total.runs)} runs"
     others = percent(success + suspicion.excess / total.runs)
     since = suspicion.since.label if suspicion.since else ""
     sentence = {
-        "tool": f"Where {name} fails, {these} succeed, against {others} of similar runs.",
-        "loop": f"Where the agent loops, {these} succeed, against {others} of similar runs.",
-        "fall": f"Since {since}, {these} on {name} succeed, down from {others} before.",
-        "task_type": f"On {name}, {these} succeed, against {others} on other task types.",
+        "tool": f"Where {name} fails, success is {these}, against {others} in similar runs.",
+        "loop": f"Where the agent loops, success is {these}, against {others} in similar runs.",
+        "fall": f"Since {since}, success on {name} is {these}, down from {others}.",
+        "task_type": f"Success on {name} is {these}, against {others} on other task types.",
     }[suspicion.kind]
     query = suspicion.runs.narrow(counted_in="success").query
     return Loss(

@@ -11,7 +11,7 @@ from metrics_app.statistics.trials import Tally, as_clusters
 
 _MAX_BINS = 8
 _MIN_RUNS_IN_BIN = 8
-_MISFIT_LEVEL = 0.01
+_MISFIT_LEVEL = 0.05
 
 
 class Length(NamedTuple):

@@ -46,7 +46,9 @@ def test_a_tool_a_loop_and_a_cause_are_ranked_by_what_they_cost(project):
     plan, pay, loop = losses(project)
 
     assert plan.sentence == "“Flawed plan” is the cause of 5 of the 5 reviewed failures."
-    assert pay.sentence == "Where pay fails, 0% of 20 runs succeed, against 81% of similar runs."
+    assert (
+        pay.sentence == "Where pay fails, success is 0% over 20 runs, against 81% in similar runs."
+    )
     assert [plan.cost, pay.cost, loop.cost] == pytest.approx([0.35, 0.2 * 65 / 80, 0.1 * 65 / 90])
 
 
@@ -55,7 +57,7 @@ def test_a_recent_fall_is_found_unless_the_times_are_only_those_of_arrival(proje
     days = [{"day": n // 10, "passed": n < 80, "has_times": has_times} for n in range(100)]
     add_runs(project, days)
 
-    fall = "Since 10 Mar, 0% of 20 runs on refund succeed, down from 100% before."
+    fall = "Since 10 Mar, success on refund is 0% over 20 runs, down from 100%."
     assert [loss.sentence for loss in losses(project)] == [fall] * has_times
     trends = break_down(Selection(project)).overall.trends
     assert [(each.text, each.beyond_chance) for each in trends.values()] == [

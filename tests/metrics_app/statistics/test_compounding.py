@@ -35,7 +35,7 @@ def test_the_fit_recovers_a_known_q(q, tasks, trials):
 
     assert np.mean([each.q.value for each in fits]) == pytest.approx(q, abs=0.002)
     assert 0.93 <= np.mean([each.q.low <= q <= each.q.high for each in fits]) <= 0.98
-    assert np.mean([each.fits is False for each in fits]) <= 0.025
+    assert np.mean([each.fits is False for each in fits]) <= 0.07  # 5%, and noise
 
 
 def test_success_that_ignores_length_does_not_fit():
