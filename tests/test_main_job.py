@@ -31,7 +31,7 @@ def test_a_failed_run_is_sent_opened_reviewed_and_found_under_causes(server, pag
     number = origin.get_attribute("data-step")
     origin.hover()
     page.get_by_role("button", name=f"Mark step {number} as the origin").click()
-    page.locator("#causes").get_by_text("Bad arguments").click()
+    page.get_by_role("radio", name="Bad arguments").check()
     page.get_by_label("Note", exact=True).fill(NOTE)
     page.get_by_role("button", name="Save review").click()
     expect(page.locator(".saved-reviews")).to_contain_text(NOTE)

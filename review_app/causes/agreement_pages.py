@@ -45,7 +45,7 @@ def agreement_page(request: Any, selection: Selection) -> HttpResponse:
 def settle(request: Any, project: Project) -> HttpResponse:
     readable = reader_of(request).readable(project.runs.all())
     reviews = standing_reviews(project).filter(trace__run__in=readable)
-    review = reviews.filter(pk=number_in(request.POST, "review")).first()
+    review = reviews.filter(pk=number_in(request.POST, "review") or 0).first()
     if review is None:
         messages.error(request, "That review has been changed since. Read it again first.")
     elif request.POST.get("final") == "false":

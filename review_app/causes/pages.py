@@ -122,7 +122,7 @@ def notes_page(request: Any, selection: Selection) -> HttpResponse:
 def sort_note(request: Any, selection: Selection) -> HttpResponse:
     project, reader = selection.project, reader_of(request)
     unsorted = notes.unsorted_notes(Selection(project), reader)
-    review = unsorted.filter(pk=number_in(request.POST, "review")).first()
+    review = unsorted.filter(pk=number_in(request.POST, "review") or 0).first()
     cause = causes_by_key(project).get(request.POST.get("cause", ""))
     if review is None:
         messages.error(request, "That review has been sorted or changed since.")

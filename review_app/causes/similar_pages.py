@@ -84,9 +84,10 @@ def alike(request: Any, project: Project, trace_id: str) -> HttpResponse:
 @project_page(Role.REVIEWER)
 @require_POST
 def confirm(request: Any, project: Project, trace_id: str) -> HttpResponse:
-    """One row's button sends `only`. The button for all sends each ticked `run`."""
+    """One row's button sends `only`. Each ticked `run` counts only with `together`."""
     run = find_run(project, trace_id)
-    asked = [storable(each) for each in request.POST.getlist("only") or request.POST.getlist("run")]
+    field = "run" if "together" in request.POST else "only"
+    asked = [storable(each) for each in request.POST.getlist(field)]
     if not 1 <= len(asked) <= MOST_AT_ONCE:
         messages.error(request, f"Tick from 1 to {MOST_AT_ONCE} runs.")
         return _back(request, run)

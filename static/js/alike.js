@@ -6,11 +6,15 @@ let place = 0;
 let isSaving = false;
 const unticked = new Set(); // so that a run that was ruled out stays so when the list is redrawn
 
-function moveTo(wanted) {
+function mark(wanted) {
   const all = rows();
   place = Math.max(0, Math.min(wanted, all.length - 1));
   all.forEach((row, at) => (row.ariaCurrent = at === place ? "true" : null));
-  all[place]?.focus();
+}
+
+function moveTo(wanted) {
+  mark(wanted);
+  rows()[place]?.focus();
 }
 
 function countTicked() {
@@ -50,7 +54,7 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("click", ({ target }) => {
   const row = target.closest(".matches > li");
-  if (row && row !== rows()[place]) moveTo(rows().indexOf(row));
+  if (row) mark(rows().indexOf(row)); // moving the focus would make htmx forget the button pressed
 });
 
 document.addEventListener("htmx:beforeSend", () => (isSaving = true));

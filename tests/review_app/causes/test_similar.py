@@ -103,7 +103,7 @@ def test_a_review_is_applied_at_the_corresponding_steps_and_undone(project, runs
 
 def test_a_run_that_was_reviewed_meanwhile_is_left_alone(runs, ann):
     review(runs[1], "loop", by="bob")
-    ticked = {"run": [runs[1].trace_id, runs[2].trace_id]}
+    ticked = {"run": [runs[1].trace_id, runs[2].trace_id], "together": "true"}
     page = ann.post(f"{PAGE}/similar/{runs[0].trace_id}/confirm", ticked, follow=True).text
     assert "Left alone: 1 run" in page
     assert "Confirmed 1 run" in page
