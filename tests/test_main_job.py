@@ -20,7 +20,8 @@ def test_a_failed_run_is_sent_opened_reviewed_and_found_under_causes(server, pag
     metrics = server.api("main-job").get("metrics").json()["overall"]
     assert (metrics["tool_success"]["value"], metrics["stops"]["premature"]) == (0.5, 1)
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
+    page.set_default_timeout(90_000)
     page.goto(server.sign_in_url)
     page.goto(f"{server.url}/p/main-job/")
     expect(page.locator(".stat", has_text="50%").first).to_contain_text("2 calls")

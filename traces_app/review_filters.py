@@ -49,8 +49,8 @@ def reviewed_in_bulk(project: Project) -> Q:
     """The review that counts was applied in bulk: it is final, or there is no other kind."""
     reviews = standing_reviews(project)
     with_any = reviews.filter(in_bulk=True).values("trace__run")
-    tallies = reviews.filter(trace__run__in=with_any).values("trace__run")
-    tallies = tallies.alias(
+    by_run = reviews.filter(trace__run__in=with_any).values("trace__run")
+    tallies = by_run.alias(
         singly=Count("pk", filter=Q(in_bulk=False)),
         final=Count("pk", filter=Q(in_bulk=True, is_final=True)),
     )

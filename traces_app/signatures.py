@@ -32,7 +32,7 @@ TELLING_FIRST = [
     FindingKind.LATE_STOP.value,
 ]
 
-_TEXTS = ArrayField(TextField())
+_TEXTS: Any = ArrayField(TextField())
 _FIRST_MISSED_TOOL = "jsonb_path_query_first(%(expressions)s, '$[*] ? (@.step == null).name')"
 _FIRST_WRONG_ARGUMENT = (
     "jsonb_path_query_first(reference, '$[*] ? (@.step == $step).differences[0].path', "
