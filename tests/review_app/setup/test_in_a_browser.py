@@ -7,6 +7,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.server import wait_for
+
 
 @pytest.fixture
 def page(browser, server):
@@ -44,8 +46,9 @@ def test_from_a_new_project_to_a_typed_run(page):
 
     page.get_by_role("tab", name="Python script").click()
     page.get_by_role("tabpanel").get_by_role("button", name="Copy").click()
-    script = page.evaluate("navigator.clipboard.readText()")
-    subprocess.run([sys.executable, "-c", script], check=True)
+    script = wait_for(lambda: page.evaluate("navigator.clipboard.readText()"))
+    sent = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (sent.returncode, sent.stderr) == (0, "")
     expect(page.get_by_role("link", name="refund").first).to_be_visible(timeout=30_000)
 
     page.get_by_role("link", name="Set-up", exact=True).click()
