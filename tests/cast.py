@@ -44,7 +44,7 @@ class Script:
         }
         if not error:
             attributes["gen_ai.tool.call.result"] = result
-        self._child(f"execute_tool {tool}", attributes, error)
+        self.add_span(f"execute_tool {tool}", attributes, error)
         # Only the latest exchange is repeated, so that a run of many steps stays small.
         self._history = [
             *self._history[:1],
@@ -78,10 +78,10 @@ class Script:
             "gen_ai.input.messages": json.dumps(self._history),
             "gen_ai.output.messages": json.dumps([answer]),
         }
-        self._child("chat gpt-4o", attributes)
+        self.add_span("chat gpt-4o", attributes)
         self._history.append(answer)
 
-    def _child(self, name, attributes, error=None):
+    def add_span(self, name, attributes, error=None):
         started = self._clock
         self._clock += _SECOND
         span = self._span(name, next(_ids), started, attributes)

@@ -1,0 +1,113 @@
+"""The manual's links, commands and examples are real."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from ingest.dialects import table as dialects
+from ingest.importers import formats
+from ingest.importers.shapes import Options
+from ingest.importers.sources import from_paths
+from metrics_app.verdicts import detectors
+from misstep.cli import load_commands
+from review_app.transfer.importing import import_sources
+from tests.cast import Script, record
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def commands(group=None, prefix="misstep"):
+    group = group or typer.main.get_command(load_commands())
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix} {name}")
+        elif not command.hidden:
+            yield f"{prefix} {name}", command
+
+
+def contributed(number):
+    example = {}
+    exec(blocks("CONTRIBUTING.md", "python")[number], example)
+    return example
+
+
+@pytest.mark.parametrize("doc", PAGES, ids=lambda doc: doc.name)
+def test_links_lead_somewhere(doc):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", doc.read_text())
+    assert [target for target in targets if not (doc.parent / target).exists()] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_reference_has_every_command():
+    reference = (ROOT / "docs/commands.md").read_text()
+    assert [name for name, _ in commands() if f"`{name}" not in reference] == []
+
+
+@pytest.mark.parametrize("doc", PAGES, ids=lambda doc: doc.name)
+def test_the_options_that_a_page_gives_a_command_exist(doc):
+    text = doc.read_text().replace("\\\n", " ")
+    for name, command in commands():
+        known = {"--help"} | {
+            flag for each in command.params for flag in each.opts + each.secondary_opts
+        }
+        for rest in re.findall(rf"{name}\b([^`\n|#]*)", text):
+            assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", rest)) <= known, name + rest
+
+
+def test_first_steps(server):
+    environment = server.environment | {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
+        "OTEL_EXPORTER_OTLP_HEADERS": "x-misstep-project=first-steps",
+    }
+    printed = ""
+    for line in "".join(blocks("docs/first-steps.md", "sh")).splitlines():
+        program, *arguments = shlex.split(line)
+        if program == "python":
+            subprocess.run([sys.executable, *arguments], cwd=ROOT, env=environment, check=True)
+            server.wait_until_analysed("first-steps")
+        else:
+            printed += server.cli(*arguments, "--project", "first-steps").stdout
+
+    assert "66.7%" in printed
+    assert "after helps: against before it recovered 10 runs and disrupted 0" in printed
+    failed = server.api("first-steps").get("runs", params={"outcome": "failure"}).json()["results"]
+    assert {(run["stop"], run["suggestions"][0]["step"]) for run in failed} == {("premature", 3)}
+
+
+def test_the_contributed_dialect(project, monkeypatch):
+    monkeypatch.setattr(dialects, "DIALECTS", (*dialects.DIALECTS, contributed(0)["DIALECT"]))
+    monkeypatch.setattr(dialects, "_OWNERS", type(dialects._OWNERS)())
+    script = Script()
+    script.add_span("lookup", {"acme.tool": "find", "acme.input": "7", "acme.output": "found"})
+
+    assert record(project, script).steps.values_list("tool", "result").get() == ("find", "found")
+
+
+def test_the_contributed_importer(project, monkeypatch, tmp_path):
+    monkeypatch.setattr(formats, "_TABLE", (contributed(1)["FORMAT"], *formats._TABLE))
+    log = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    (tmp_path / "acme.json").write_text(json.dumps({"acme_case": 7, "ok": True, "log": log}))
+
+    import_sources(project, from_paths([tmp_path]), Options())
+
+    assert project.runs.values_list("task_id", "outcome", "step_count").get() == ("7", "success", 2)
+
+
+def test_the_contributed_detector(project, monkeypatch):
+    monkeypatch.setattr(detectors, "DETECTORS", (contributed(2)["blind_write"],))
+    assert record(project, Script().call("delete_order").say("Done.")).findings.get().step == 2
