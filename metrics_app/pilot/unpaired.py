@@ -1,8 +1,9 @@
 """Compares two variants that share no task. Weaker than a pilot: the tasks may differ too."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from math import hypot
 
 from metrics_app.pilot.effects import PilotVerdict, verdict_of
@@ -31,9 +32,7 @@ def compare_unpaired(baseline: Tasks, candidate: Tasks) -> Unpaired | None:
     before, after = _trials_by_type(baseline), _trials_by_type(candidate)
     if not (before and after):
         return None
-    whole = tuple(
-        _sums([t for of_type in side.values() for t in of_type]) for side in (before, after)
-    )
+    whole = _sums(chain(*before.values())), _sums(chain(*after.values()))
     shared = sorted(before.keys() & after.keys())
     strata = [(_sums(before[name]), _sums(after[name])) for name in shared] or [whole]
 
@@ -75,7 +74,7 @@ def _judged_tasks(tasks: Tasks) -> Iterator[tuple[str, Trials]]:
             yield task_type, (sum(passed), len(passed))
 
 
-def _sums(tasks: list[Trials]) -> Clusters:
+def _sums(tasks: Iterable[Trials]) -> Clusters:
     terms = ((1, hits, n, hits * hits, hits * n, n * n) for hits, n in tasks)
     return Clusters(*map(sum, zip(*terms, strict=True)))
 

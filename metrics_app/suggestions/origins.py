@@ -60,7 +60,7 @@ def _successes_of_same_task(project: Project, runs: Sequence[Run]) -> dict[int, 
         task_type__in={run.task_type for run in runs},
         task_id__in={run.task_id or "" for run in runs},
         outcome=Outcome.SUCCESS,
-    ).alias(age=Window(RowNumber(), ["task_type", "task_id", "variant"], newest_first))
+    ).alias(age=Window(RowNumber(), [F("task_type"), F("task_id"), F("variant")], newest_first))
     of_task = defaultdict(list)
     found = latest.filter(age__lte=SUCCESSES_COMPARED).order_by(*newest_first)
     for pk, variant, *task in found.values_list("pk", "variant", "task_type", "task_id"):

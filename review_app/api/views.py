@@ -114,7 +114,8 @@ class ScoresView(_OneRunView):
     @extend_schema(responses=ScoreSerializer(many=True))
     def get(self, _request: Request, trace_id: str) -> Response:
         """A run's scores, oldest first. Those that came with its spans have no `created_at`."""
-        page = self.paginate_queryset(entries.scores_of(self.project, trace_id))
+        scores: Any = entries.scores_of(self.project, trace_id)  # a list pages as a queryset does
+        page = self.paginate_queryset(scores)
         return self.get_paginated_response(ScoreSerializer(page, many=True).data)
 
     @extend_schema(responses={201: ScoreSerializer})
