@@ -1,6 +1,9 @@
 """Outcomes, labels and scores that come after the run, or even before its spans."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
@@ -17,6 +20,15 @@ _SCORE_FIELDS = ("name", "value", "source", "comment")
 
 class BadTraceIdError(ValueError):
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What someone states about a trace's run, over what its spans say."""
+
+    trace: Trace
+    outcome: Outcome | None = None  # `unknown` takes an earlier one back
+    labels: dict[str, Any] = field(default_factory=dict)  # None gives one back to the spans
 
 
 def clean_trace_id(text: str) -> str:
@@ -52,31 +64,45 @@ def traces_of_same_run(trace: Trace) -> QuerySet[Trace]:
     return Trace.objects.filter(same)
 
 
-@transaction.atomic
 def set_outcome(trace: Trace, outcome: Outcome) -> None:
-    """State the outcome of the trace's run. `unknown` takes an earlier one back."""
-    stated = None if outcome == Outcome.UNKNOWN else outcome
-    traces = _locked_run(trace)
-    changed = [each.pk for each in traces if each.outcome != stated]
-    Trace.objects.filter(pk__in=changed).update(outcome=stated)
-    mark_pending(changed)
+    enter([Entry(trace, outcome=outcome)])
+
+
+def set_labels(trace: Trace, labels: dict[str, Any]) -> None:
+    enter([Entry(trace, labels=labels)])
 
 
 @transaction.atomic
-def set_labels(trace: Trace, labels: dict[str, Any]) -> None:
-    """Set labels over what the spans say. None gives the word back to the spans."""
-    labels = {
-        name: label(value) if isinstance(value, str) else value for name, value in labels.items()
-    }
+def enter(entries: Sequence[Entry]) -> None:
+    """Apply entries in order, in a fixed number of queries.
+
+    Each goes on every trace of its run, so that it holds whichever of them is read.
+    """
+    places = defaultdict(list)  # by the key of a trace or a run, which has its first trace's
+    for place, entry in enumerate(entries):
+        for key in {entry.trace.pk, entry.trace.run_id or entry.trace.pk}:
+            places[key].append(place)
+    named = Trace.objects.filter(Q(pk__in=list(places)) | Q(run__in=list(places)))
     changed = []
-    for each in _locked_run(trace):
-        merged = (each.labels or {}) | labels
-        kept = {name: value for name, value in merged.items() if value is not None} or None
-        if kept != each.labels:
-            each.labels = kept
-            changed.append(each)
-    Trace.objects.bulk_update(changed, ["labels"])
-    mark_pending(each.pk for each in changed)
+    for trace in Trace.objects.filter(pk__in=lock_traces(named.values_list("pk", flat=True))):
+        before = trace.outcome, trace.labels
+        for place in sorted({*places[trace.pk], *places[trace.run_id]}):
+            _apply(entries[place], trace)
+        if (trace.outcome, trace.labels) != before:
+            changed.append(trace)
+    if changed:
+        Trace.objects.bulk_update(changed, ["outcome", "labels"])
+        mark_pending(trace.pk for trace in changed)
+
+
+def _apply(entry: Entry, trace: Trace) -> None:
+    if entry.outcome is not None:
+        trace.outcome = None if entry.outcome == Outcome.UNKNOWN else entry.outcome
+    trace.labels = {
+        name: label(value) if isinstance(value, str) else value
+        for name, value in ((trace.labels or {}) | entry.labels).items()
+        if value is not None
+    } or None
 
 
 @transaction.atomic
@@ -103,9 +129,3 @@ def scores_of(project: Project, trace_id: str) -> list[Score]:
         ),
         *Score.objects.filter(trace__in=traces_of_same_run(trace)),
     ]
-
-
-def _locked_run(trace: Trace) -> QuerySet[Trace]:
-    # The entry goes on every trace of the run, so that it holds whichever of them is read.
-    pks = lock_traces(traces_of_same_run(trace).values_list("pk", flat=True))
-    return Trace.objects.filter(pk__in=pks)
