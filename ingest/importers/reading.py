@@ -38,6 +38,14 @@ class Opened:
     format: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class _Stray:
+    """A lone record of no known format, found in a folder: a configuration, or a summary."""
+
+
+_Found = Iterator[tuple[Place, Item | Opened | _Stray]]
+
+
 def read(
     sources: Iterable[Source],
     options: Options,
@@ -46,7 +54,23 @@ def read(
     on_read: Callable[[int], None] = lambda size: None,
 ) -> Iterator[tuple[Place, Item | Opened]]:
     """Everything in the sources, each with its place. What cannot be read is a `Problem`."""
-    allowance = Allowance(unpacked_limit)
+    strays, found_data = [], False
+    for place, item in _read_all(sources, options, Allowance(unpacked_limit), on_read):
+        if isinstance(item, _Stray):
+            strays.append(place)
+        else:
+            found_data = found_data or (isinstance(item, Opened) and item.format is not None)
+            yield place, item
+    for place in strays:  # with no data beside them, they are what the user meant to import
+        yield place, Opened(None) if found_data else _no_known_format()
+
+
+def _read_all(
+    sources: Iterable[Source],
+    options: Options,
+    allowance: Allowance,
+    on_read: Callable[[int], None],
+) -> _Found:
     for source in sources:
         try:
             for file in unpack(source, allowance, on_read):
@@ -58,7 +82,7 @@ def read(
             return
 
 
-def _read_file(file: Unpacked, options: Options) -> Iterator[tuple[Place, Item | Opened]]:
+def _read_file(file: Unpacked, options: Options) -> _Found:
     source = file.source
     records = records_of(file.stream, LAYOUT, options.record_limit)
     before, first, detected = _first_known(records, options)
@@ -69,7 +93,7 @@ def _read_file(file: Unpacked, options: Options) -> Iterator[tuple[Place, Item |
     yield Place(source.name), Opened(detected.name)
     context = Context(source.path, options)
     for record in chain(before, [first], records):
-        if detected.among_text and _is_stray(record):
+        if detected.among_text and _is_other_output(record):
             continue
         place = Place(source.name, record.line, record.number)
         for item in _read_record(record, detected, context):
@@ -77,7 +101,7 @@ def _read_file(file: Unpacked, options: Options) -> Iterator[tuple[Place, Item |
                 yield place, item
 
 
-def _is_stray(record: Record) -> bool:
+def _is_other_output(record: Record) -> bool:
     return record.is_text or not (record.damage or isinstance(record.value, dict))
 
 
@@ -119,7 +143,7 @@ def _read_record(record: Record, detected: Format, context: Context) -> Iterator
         yield Problem("The JSON is nested too deeply")
 
 
-def _unknown_file(source: Source, records: list[Record]) -> Iterator[tuple[Place, Item | Opened]]:
+def _unknown_file(source: Source, records: list[Record]) -> _Found:
     place = Place(source.name)
     if not source.named and not is_named_as_data(source.path):
         yield place, Opened(None)
@@ -127,6 +151,12 @@ def _unknown_file(source: Source, records: list[Record]) -> Iterator[tuple[Place
         yield place, Problem("It holds no records")
     elif records[0].damage and not records[0].is_text:
         yield Place(source.name, records[0].line, records[0].number), Problem(records[0].damage)
+    elif not source.named and len(records) == 1 and not records[0].damage:
+        yield place, _Stray()
     else:
-        known = ", ".join(f"{each.name} ({each.title})" for each in FORMATS.values())
-        yield place, Problem(f"It is in no known format. The known formats are {known}")
+        yield place, _no_known_format()
+
+
+def _no_known_format() -> Problem:
+    known = ", ".join(f"{each.name} ({each.title})" for each in FORMATS.values())
+    return Problem(f"It is in no known format. The known formats are {known}")

@@ -6,6 +6,7 @@ from ingest.importers.shapes import Place
 from traces_app.text import storable
 
 MOST_REMARKS = 200  # of each kind; the rest are only counted
+MOST_SKIPPED_NAMES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,8 @@ class Remark:
 @dataclass(slots=True)
 class Report:
     files: dict[str, int] = field(default_factory=dict)  # how many of each format
-    skipped_files: int = 0  # in a folder or an archive, and neither data nor named like it
+    skipped_files: int = 0  # in a folder or an archive, and no data
+    skipped_names: list[str] = field(default_factory=list)  # the first few of them
     traces: int = 0
     runs: int | None = None  # that those traces make; None if the analysis was not awaited
     new_spans: int = 0
@@ -44,6 +46,10 @@ class Report:
         if len(self.problems) < MOST_REMARKS:
             self.problems.append(remark(place, message))
 
+    def add_skipped(self, place: Place) -> None:
+        self.skipped_files += 1
+        self.skipped_names = [*self.skipped_names, place.file][:MOST_SKIPPED_NAMES]
+
     def add(self, later: "Report") -> None:
         """Take in the report of a later import into the same project."""
         for name, count in later.files.items():
@@ -51,6 +57,7 @@ class Report:
         for name in _SUMMED:
             setattr(self, name, (getattr(self, name) or 0) + (getattr(later, name) or 0))
         self.problems = (self.problems + later.problems)[:MOST_REMARKS]
+        self.skipped_names = (self.skipped_names + later.skipped_names)[:MOST_SKIPPED_NAMES]
         self.waiting_count, self.waiting = later.waiting_count, later.waiting
         self.over_limit |= later.over_limit
         self.other_settings |= later.other_settings
@@ -95,7 +102,9 @@ class Report:
         if self.other_settings:
             cautions.append("The project keeps its own settings, which differ from the export's.")
         if self.skipped_files:
-            cautions.append(f"Passed over {counted(self.skipped_files, 'other file')}.")
+            more = self.skipped_files - len(self.skipped_names)
+            names = _listed(self.skipped_names + [counted(more, "other file")] * (more > 0))
+            cautions.append(f"Passed over {names}.")
         return cautions
 
 

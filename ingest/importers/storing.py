@@ -73,7 +73,7 @@ class _Writer:
                 report.add_problem(place, item.message)
                 report.over_limit |= item.over_limit
             case Opened(None):
-                report.skipped_files += 1
+                report.add_skipped(place)
             case Opened(str(name)):
                 report.files[name] = report.files.get(name, 0) + 1
         if self._size >= BATCH_BYTES or len(self._entries) + len(self._waiting) >= BATCH_ENTRIES:

@@ -51,6 +51,7 @@ class ImportReportSerializer(serializers.Serializer[Any]):
     detail = serializers.CharField(help_text="The outcome in words.")
     files = serializers.DictField(child=serializers.IntegerField(), help_text="By format.")
     skipped_files = serializers.IntegerField()
+    skipped_names = serializers.ListField(child=serializers.CharField())
     traces = serializers.IntegerField()
     runs = serializers.IntegerField(allow_null=True, help_text="Null with `wait=false`.")
     new_spans = serializers.IntegerField()

@@ -242,16 +242,23 @@ def test_a_folder_passes_over_what_is_not_data(tmp_path):
     (tmp_path / "b" / "gpt-4o-retail.json.gz").write_bytes(gzip.compress(lines(tau()).encode()))
     for name in ("LICENSE-MIT", "README.md", ".DS_Store", "run.py", "config.json"):
         (tmp_path / name).write_text("{}")
+    (tmp_path / "turns.jsonl").write_text(lines({"turn": 1}, {"turn": 2}))
     found = read_sources(from_paths([tmp_path]))
-    assert found.formats == [None, "tau-bench"]
+    assert found.formats == [None, "tau-bench", None]
     assert [problem.partition(": It")[0] for problem in found.problems] == [
-        f"{tmp_path}/config.json"
+        f"{tmp_path}/turns.jsonl"
     ]
     assert json.loads(found.roots[0]["misstep.source"]) == {
         "file": "gpt-4o-retail.json",
         "path": "b/gpt-4o-retail.json",
         "format": "tau-bench",
     }
+
+
+def test_a_folder_with_nothing_known_says_which_formats_are(tmp_path):
+    (tmp_path / "run.json").write_text('{"turns": []}')
+    [problem] = read_sources(from_paths([tmp_path])).problems
+    assert problem.startswith(f"{tmp_path}/run.json: It is in no known format. The known formats")
 
 
 def test_data_may_be_named_like_a_document(tmp_path):
