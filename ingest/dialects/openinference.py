@@ -18,6 +18,9 @@ _ROLES = {
 _HIDDEN = "__REDACTED__"
 _HANDOFF = "handoff to "
 _SIGNS_OF_A_CALL = ("llm.token_count.", "llm.input_messages.", "llm.output_messages.")
+# After the convention's own name come those that hand-written spans put beside `tool.name`.
+_ARGUMENTS = ("input.value", "tool.arguments", "tool.args", "tool.input")
+_RESULT = ("output.value", "tool.result", "tool.output")
 _AGENT_IN_NAME = re.compile(r"agent_run \[(.+)\]|([^.]+)\.run")
 
 
@@ -70,7 +73,7 @@ def _is_handoff(span: Span) -> bool:
 def _read_tool(attributes: Attributes, reading: Reading) -> None:
     reading.tool = reading.tool or as_name(attributes.get("tool.name"))
     reading.call_id = reading.call_id or as_name(first(attributes, ("tool.id", "tool_call.id")))
-    reading.add_exchange(attributes.get("input.value"), sent := attributes.get("output.value"))
+    reading.add_exchange(first(attributes, _ARGUMENTS), sent := first(attributes, _RESULT))
     # The type describes the whole value, so it says nothing of a result taken out of a wrapper.
     if attributes.get("output.mime_type") == "application/json" and reading.result == sent:
         reading.result_is_json = sent is not None
@@ -79,7 +82,7 @@ def _read_tool(attributes: Attributes, reading: Reading) -> None:
 def _read_model(attributes: Attributes, reading: Reading) -> None:
     reading.finish = reading.finish or as_name(attributes.get("llm.finish_reason"))
     reading.definitions += _offered(attributes)
-    if reading.history is None and _has_flat_input(attributes):
+    if reading.history is None and _has_flat_input(attributes) and not _flags_a_failure(attributes):
         reading.history = FlatHistory(attributes, "llm.input_messages.")
     if reading.reply is None:
         flat = Reply.flattened(attributes, "llm.output_messages.")
@@ -100,6 +103,12 @@ def _has_flat_input(attributes: Attributes) -> bool:
     return "llm.input_messages.0.message.role" in attributes or any(
         key.startswith("llm.input_messages.") for key in attributes
     )
+
+
+def _flags_a_failure(attributes: Attributes) -> bool:
+    """Flattening drops Anthropic's `is_error`, so the request itself is the better history."""
+    request = attributes.get("input.value")
+    return isinstance(request, str) and request.endswith("}") and '"is_error": true' in request
 
 
 def _says_something(reply: Reply) -> bool:

@@ -6,6 +6,7 @@ from ingest.dialects import (
     any_agent,
     genai,
     google_adk,
+    haystack,
     langchain,
     langfuse,
     langsmith,
@@ -18,7 +19,8 @@ from ingest.dialects import (
 )
 from ingest.dialects.errors import read_error
 from ingest.dialects.reading import Dialect, Reading, Role
-from ingest.dialects.values import as_map, as_name, as_text, unquoted
+from ingest.dialects.reprs import from_repr
+from ingest.dialects.values import as_arguments, as_map, as_name, as_text, unquoted
 from ingest.spans import Span
 
 # Where a span speaks several, the earlier one is believed.
@@ -32,6 +34,7 @@ DIALECTS = (
     google_adk.DIALECT,
     pydantic_ai.DIALECT,
     any_agent.DIALECT,
+    haystack.DIALECT,
     langfuse.DIALECT,
     mlflow.DIALECT,
 )
@@ -49,6 +52,8 @@ def read_span(span: Span) -> Reading:
         dialect.read(span, reading)
     if reading.metadata or "langchain" in span.scope:
         langchain.refine(span, reading)
+    if span.scope == "openinference.instrumentation.haystack":
+        haystack.refine(span, reading)
     if reading.role is Role.TOOL:
         _finish_tool(span, reading)
     if span.failed or span.events or reading.error or "error.type" in attributes:
@@ -69,6 +74,8 @@ def _role(span: Span, dialects: tuple[Dialect, ...]) -> Role:
 def _finish_tool(span: Span, reading: Reading) -> None:
     if reading.tool is None and not reading.hands_over:
         reading.tool = as_name(span.name.removeprefix("execute_tool "))
+    if isinstance(reading.arguments, str) and reading.arguments.startswith("{'"):
+        reading.arguments = as_arguments(from_repr(reading.arguments))
     if reading.result and reading.result[0] == '"':  # many senders encode plain text as JSON too
         reading.result, reading.result_is_json = as_text(unquoted(reading.result)), False
 

@@ -37,7 +37,7 @@ def take_stated_answer(draft: Draft, enclosing: list[Node]) -> None:
     if not ((is_speech and last.text) or _gives_final_answer(last)):
         answers = (answer_of(node) for node in stating if node.reading.error is None)
         answer = next(filter(None, answers), None)
-        if answer is None or (last.kind is StepKind.TOOL and not last.ran):
+        if answer is None or (last.kind is StepKind.TOOL and _stopped_at_call(draft, answer)):
             return
         if not is_speech:
             agent = next((s.agent for s in reversed(draft.steps) if s.depth == 0), None)
@@ -47,6 +47,13 @@ def take_stated_answer(draft: Draft, enclosing: list[Node]) -> None:
     for node in stating:
         if node.below & WORK:
             draft.link_later(last, node, STATED_ANSWER)
+
+
+def _stopped_at_call(draft: Draft, returned: str) -> bool:
+    """The last call never ran, or the loop returns only the words that came with it."""
+    calls = draft.turn.calls if draft.turn else []
+    said = calls[0][1].reasoning if calls else None
+    return not draft.steps[-1].ran or (said or "").strip().endswith(returned.strip())
 
 
 def _gives_final_answer(step: Step) -> bool:

@@ -27,7 +27,7 @@ _CANCELLED = re.compile(
     r"|(^|\b(run|task|request|operation|context) (was )?)cancell?ed",
     re.IGNORECASE,
 )
-_STOPPED_BY_LIMIT = re.compile(r"limit_|(error_)?max_(turns|steps|iterations)")
+_STOPPED_BY_LIMIT = re.compile(r"limit_|(error_)?max_(agent_)?(turns|steps|iterations)")
 _DEADLINE = re.compile(r"TimeoutError|DeadlineExceeded|(context )?deadline exceeded")
 # What LangChain's agents return in place of an answer, with no error.
 _GAVE_UP_AT_LIMIT = re.compile(

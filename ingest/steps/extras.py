@@ -7,10 +7,12 @@ from typing import Any
 
 from ingest.dialects.messages.definitions import read_definitions
 from ingest.dialects.values import as_map, as_name, as_number, as_text
+from ingest.outcomes import outcome_in
 from ingest.spans import Attributes
 from ingest.steps.labels import resources
 from ingest.steps.trace import ReadTrace
 from ingest.transcript import SpanScore, ToolDefinition
+from traces_app.vocabulary import Outcome
 
 MAX_ATTRIBUTES = 50
 MAX_ATTRIBUTE_LENGTH = 200
@@ -34,6 +36,7 @@ _CONVENTIONS = (
     *("pydantic_ai.", "gcp.vertex.", "smolagents.", "event_loop.", "telemetry.", "retrieval."),
     *("embedding.", "exception.", "code.", "task.", "graph.", "langgraph_", "lc_", "ls_"),
     *("checkpoint_", "metadata", "final_result", "model_request_", "tool_", "operation.cost"),
+    "haystack.",
 )
 
 
@@ -90,10 +93,18 @@ def _score(values: Attributes, scope: str) -> SpanScore | None:
     label = as_name(values.get(f"{_EVALUATION}score.label"))
     if name is None or (value is None and label is None):
         return None
+    if value is None and label is not None:
+        name, value = _as_number(name, label)
     comment = as_text(values.get(f"{_EVALUATION}explanation")) or ""
     return SpanScore(
         name, value, label, comment, as_name(values.get(f"{_EVALUATION}source")) or scope
     )
+
+
+def _as_number(name: str, label: str) -> tuple[str, float]:
+    """`pass` and `fail` can grade a run; any other label is a score of its own, to complain by."""
+    outcome = outcome_in(label)
+    return (name, float(outcome is Outcome.SUCCESS)) if outcome else (f"{name}: {label}", 1.0)
 
 
 def short_attributes(traces: Sequence[ReadTrace]) -> dict[str, str]:

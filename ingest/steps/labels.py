@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ingest.dialects.values import as_arguments, as_count, as_map, as_name, first
+from ingest.outcomes import outcome_in
 from ingest.spans import Attributes
 from ingest.steps.tree import Node
 from ingest.transcript import Labels
@@ -11,12 +12,6 @@ from traces_app.project_settings import ExpectedAction, ProjectSettings
 from traces_app.vocabulary import Claim, Outcome
 
 _LARGEST_INTEGER = 2**31 - 1
-_OUTCOMES = {
-    **dict.fromkeys(
-        ("success", "succeeded", "pass", "passed", "true", "1", "1.0"), Outcome.SUCCESS
-    ),
-    **dict.fromkeys(("failure", "fail", "failed", "false", "0", "0.0"), Outcome.FAILURE),
-}
 _CLAIMS = {claim.value: claim for claim in Claim}
 _ENVIRONMENT = ("deployment.environment.name", "deployment.environment", "langfuse.environment")
 _CONVERSATION = ("gen_ai.conversation.id", "session.id")
@@ -27,9 +22,7 @@ _CONVERSATION_IN_METADATA = (
 
 
 def read_outcome(value: Any) -> Outcome | None:
-    return (
-        _OUTCOMES.get(str(value).strip().lower()) if isinstance(value, str | int | float) else None
-    )
+    return outcome_in(str(value)) if isinstance(value, str | int | float) else None
 
 
 def _read_claim(value: Any) -> Claim | None:

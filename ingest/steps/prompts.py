@@ -21,7 +21,11 @@ def take_instructions(draft: Draft, node: Node, thread: Thread) -> None:
 
 def take_prompt(draft: Draft, node: Node, thread: Thread) -> None:
     history = node.reading.history
-    if history is None or _nothing_to_learn(draft, thread):
+    if history is None:
+        return
+    if _nothing_to_learn(draft, thread):
+        if thread.depth == 0:
+            _answer_for_closing_prompt(draft, node)
         return
     known, new = _since_last_known(draft, history, thread)
     if thread.depth == 0 and draft.history is None and draft.request is None:
@@ -39,6 +43,13 @@ def _nothing_to_learn(draft: Draft, thread: Thread) -> bool:
     if turn is None or not turn.calls or draft.opens_trace(thread) or draft.unasked:
         return False
     return all(step.result is not None and step.arguments is not None for _, step in turn.calls)
+
+
+def _answer_for_closing_prompt(draft: Draft, node: Node) -> None:
+    """A framework may order an answer in the user's role. Alone, this span made that a turn."""
+    reply = node.reading.reply
+    if draft.request and not (reply and reply.as_one().calls):
+        draft.request.anchors += (f"{node.stem}-u0",)
 
 
 def _since_last_known(

@@ -2,11 +2,14 @@
 
 from collections import Counter
 
+from ingest.attributes import POSITION
 from ingest.dialects.errors import http_status
 from ingest.dialects.reading import Role
+from ingest.steps.times import believable
 from ingest.steps.tree import Node
 
 _CALLS = (Role.MODEL, Role.TOOL)
+_MOST_PLACED = 100  # each is compared with every span
 
 
 def release_late_children(nodes: list[Node]) -> None:
@@ -21,6 +24,43 @@ def _began_after(node: Node, parent: Node) -> bool:
     if on_another_clock or not parent.duration_ms or node.started_ns is None:
         return False
     return node.started_ns >= parent.span.end_ns
+
+
+def place_untimed_models(nodes: list[Node]) -> list[Node]:
+    """Puts a model span with no usable time before the first span that shows itself later.
+
+    That is the span of one of its calls, or a model call with a longer history.
+    """
+    lost = [node for node in nodes if node.started_ns is None and _is_adrift_in_time(node)]
+    timed = [node for node in nodes if node.started_ns and node.role in _CALLS] if lost else []
+    if not timed or len(lost) > _MOST_PLACED:
+        return nodes
+    heard = {node: _history_length(node) for node in (*lost, *timed) if node.role is Role.MODEL}
+    ordered = list(nodes)
+    for node in sorted(lost, key=heard.__getitem__):
+        after = ordered[ordered.index(node) + 1 :]
+        later = (n for n in after if heard.get(n, 0) > heard[node] > 0 or _asks_for(node, n))
+        follower = next((n for n in later if n.started_ns), None)
+        if follower or heard[node] > min(heard.values()):
+            ordered.remove(node)
+            ordered.insert(ordered.index(follower) if follower else len(ordered), node)
+    return ordered
+
+
+def _is_adrift_in_time(node: Node) -> bool:
+    span = node.span
+    has_place = POSITION in span.attributes or believable(span.start_ns) or believable(span.end_ns)
+    return node.role is Role.MODEL and not (has_place or node.below)
+
+
+def _history_length(node: Node) -> int:
+    history = node.reading.history
+    return sum(1 for _ in history.newest_first()) if history else 0
+
+
+def _asks_for(model: Node, tool: Node) -> bool:
+    reply, call_id = model.reading.reply, tool.reading.call_id
+    return bool(reply and call_id and any(call.id == call_id for call in reply.as_one().calls))
 
 
 def put_calls_before_their_spans(nodes: list[Node]) -> list[Node]:

@@ -13,6 +13,7 @@ _REFUSAL = re.compile(
     r"|tool \S+ (was )?not found|tool \S+ does not exist",
     re.IGNORECASE,
 )
+_PAST_THE_LIMIT = re.compile(r"Tool call limit (reached|exceeded)")
 
 
 def take_results(draft: Draft, results: list[Result], calls: Calls) -> None:
@@ -36,6 +37,8 @@ def _older_call(turn: Turn, result: Result) -> Step | None:
 
 
 def _fill(step: Step, result: Result) -> None:
+    if not step.ran and _PAST_THE_LIMIT.match(result.text or ""):
+        return  # the framework's words: the tool neither answered nor failed
     step.result, step.paused = result.text, False
     step.images += result.images
     if not step.ran and _REFUSAL.search((result.text or "")[:120]):

@@ -1,14 +1,19 @@
 """Joins each tool span to the call that asked for it, or makes it a step of its own."""
 
+import re
 from dataclasses import replace
 
 from ingest.dialects.reading import Reading
 from ingest.steps.decisions import asks_for_tools
 from ingest.steps.draft import Draft, Thread, Turn, take_times
 from ingest.steps.handoffs import plain_name
+from ingest.steps.pool import CallPool, Calls
 from ingest.steps.tree import Node
 from ingest.transcript import Step
 from traces_app.vocabulary import StepKind
+
+_MOST_COMPARED = 100  # calls of one turn, for each span that none of them names
+_PREFIX_END = re.compile(r"__|[-./:]")
 
 
 def take_tool_span(draft: Draft, node: Node, thread: Thread) -> Step:
@@ -55,12 +60,28 @@ def _by_name(turn: Turn | None, reading: Reading) -> Step | None:
         return None
     if reading.tool is not None:
         named = turn.unmatched.by_name(reading.tool, reading.arguments)
+        named = named or _by_other_spelling(turn.calls, turn.unmatched, reading)
         return named or turn.unmatched.by_name(None)  # a limit can cost a call its name
     if reading.target_agent is not None:  # a handoff's span names the agent, not the tool
         for tool in (f"transfer_to_{plain_name(reading.target_agent)}", "handoff"):
             if step := turn.unmatched.by_name(tool):
                 return step
     return turn.unmatched.by_order()
+
+
+def _by_other_spelling(calls: Calls, unmatched: CallPool, reading: Reading) -> Step | None:
+    """The model may know the tool `Get Order` as `get_order`, or as `mcp__shop__get_order`."""
+    own = _letters(reading.tool)
+    for _, step in calls[:_MOST_COMPARED]:
+        unprefixed = _PREFIX_END.split(step.tool or "", maxsplit=2)[-1]
+        is_alike = own and own in (_letters(step.tool), _letters(unprefixed))
+        if is_alike and (found := unmatched.by_name(step.tool, reading.arguments)):
+            return found
+    return None
+
+
+def _letters(tool: str | None) -> str:
+    return plain_name(tool or "").replace("_", "")
 
 
 def _take_arguments(step: Step, node: Node) -> None:

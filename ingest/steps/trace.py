@@ -8,6 +8,7 @@ from ingest.steps.cuts import mark_cut_content
 from ingest.steps.labels import by_authority, read_conversation, read_labels
 from ingest.steps.repairs import (
     inherit_http_statuses,
+    place_untimed_models,
     put_calls_before_their_spans,
     release_late_children,
 )
@@ -49,7 +50,7 @@ def read_trace(
     return ReadTrace(
         head=_head(nodes, ranked, root, settings),
         trace_id=spans[0].trace_id if spans else "",
-        nodes=put_calls_before_their_spans(nodes),
+        nodes=put_calls_before_their_spans(place_untimed_models(nodes)),
         ranked=ranked,
         root=root,
         scopes=scopes,

@@ -59,6 +59,8 @@ def take_words(draft: Draft, node: Node, thread: Thread, words: Words) -> bool:
 def _is_turn(draft: Draft, node: Node, thread: Thread, words: Words) -> bool:
     if draft.request is None or (words.place > 0 and draft.request.span_id == node.span.span_id):
         return True
+    if words.message.name and words.message.name == draft.steps[-1].agent:
+        return False  # a group chat names the agent whose words it passes on
     before, text = exchange = words.exchange
     answers_the_agent = before in draft.awaiting_reply
     if draft.opens_trace(thread):

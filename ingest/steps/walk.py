@@ -81,7 +81,8 @@ class Walk:
             self.tool_steps[node] = step
         else:
             hand_over(step, inside.agent)
-            self.threads[inside] = Thread(inside.agent or step.tool, thread.depth + 1, step)
+            agent = inside.agent or step.target_agent or step.tool
+            self.threads[inside] = Thread(agent, thread.depth + 1, step)
 
     def _check_transfer(self, step: Step) -> None:
         if step.tool and (target := transfer_target(step, self.agents)):

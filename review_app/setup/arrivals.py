@@ -16,6 +16,7 @@ _DIALECT_TITLES = {
     "any_agent": "any-agent",
     "genai": "OpenTelemetry GenAI",
     "google_adk": "Google ADK",
+    "haystack": "Haystack",
     "langfuse": "Langfuse",
     "langsmith": "LangSmith",
     "misstep": "Imported steps",

@@ -39,7 +39,9 @@ def read_definitions(sent: Any) -> Iterator[ToolDefinition]:
         if not fields and isinstance(entry, str) and entry and not entry.startswith("{"):
             yield ToolDefinition(entry)
         declared = as_list(first(fields, ("function_declarations", "functionDeclarations")))
-        for one in declared or [first(fields, ("function", "toolSpec", "custom")) or fields]:
+        for one in declared or [
+            first(fields, ("function", "toolSpec", "custom", "data")) or fields
+        ]:
             if definition := _definition(as_map(one), as_map(fields.get("annotations"))):
                 yield definition
 

@@ -21,6 +21,8 @@ def open_arguments(sent: Any) -> Call:
         return Call(call_id(as_map(value.get("kwargs")).get("tool_call_id")), None, arguments)
     if value.get("type") == "tool_call" and "args" in value:
         return Call(call_id(value.get("id")), None, value["args"])
+    if value.keys() == {"tool_name", "arguments"}:  # OpenLLMetry's MCP client
+        return Call(None, None, value["arguments"])
     if isinstance(named := value.get("kwargs"), dict) and value.keys() <= _PYTHON_CALL:
         unnamed = as_list(value.get("args"))
         if len(unnamed) == 1 and not named:

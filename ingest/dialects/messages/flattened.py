@@ -2,10 +2,15 @@
 
 from typing import Any
 
+from ingest.dialects.values import as_list
 from ingest.spans import Attributes
 
 # OpenInference names what each list holds; the nesting says it already.
 _LABELS = frozenset(("message", "message_content", "tool_call"))
+_BLOCKS = (
+    *("text", "input_text", "output_text", "thinking", "tool_use", "tool_result"),
+    *("image", "image_url", "input_image", "document"),
+)
 _MAX_PATH = 12
 
 
@@ -39,10 +44,19 @@ def nest(fields: dict[str, Any]) -> dict[str, Any]:
         parts = [_typed(part) for part in contents if isinstance(part, dict)]
         has_text = any(part.get("type") == "text" for part in parts)
         tree["content"] = parts if has_text or "content" not in tree else [tree["content"], *parts]
+    elif tree.get("role") != "tool" and (blocks := _blocks_in(tree.get("content"))):
+        tree["content"] = blocks
     if "function_call_name" in tree:
         arguments = tree.get("function_call_arguments_json")
         tree["function_call"] = {"name": tree["function_call_name"], "arguments": arguments}
     return tree
+
+
+def _blocks_in(content: Any) -> list[Any]:
+    """An attribute cannot hold a list of maps, so blocks may come as JSON text."""
+    blocks = as_list(content)
+    are_blocks = all(isinstance(one, dict) and one.get("type") in _BLOCKS for one in blocks)
+    return blocks if are_blocks else []
 
 
 def _typed(part: dict[str, Any]) -> dict[str, Any]:

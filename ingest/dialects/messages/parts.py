@@ -13,7 +13,7 @@ _CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "tool_use_id"
 _TOOL_NAMES = ("name", "toolName", "tool_name", "tool.name")
 _ARGUMENTS = ("arguments", "input", "args", "tool.args", "server_tool_call", "action")
 _RESULTS = ("response", "result", "output", "content", "server_tool_call_response")
-_RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
+_RESULT_KEYS = ("function_response", "functionResponse", "toolResult", "tool_call_result")
 _MEDIA_TYPES = ("mime_type", "media_type", "mimeType", "mediaType")
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _IMAGE_TYPES = ("image", "image_url", "input_image", "blob", "uri", "binary", "file")
@@ -114,6 +114,11 @@ def add_result(message: Message, part: Part) -> None:
     message.results.append(result)
 
 
+def _add_result_with_origin(message: Message, part: Part) -> None:
+    """Haystack's, which repeats the call that it answers."""
+    add_result(message, {**as_map(part.get("origin")), **part, "is_error": part.get("error")})
+
+
 def result_content(content: Any) -> tuple[str | None, tuple[str, ...]]:
     """The text and images of a result, which may be a list of blocks."""
     if not (isinstance(content, list) and content and all(map(_is_block, content))):
@@ -183,10 +188,11 @@ _BY_TYPE: dict[str, Callable[[Message, Part], None]] = {
         add_result,
     ),
 }
-# Gemini and Bedrock give a part no type: its one key says what it is.
+# Gemini, Bedrock and Haystack give a part no type: its one key says what it is.
 _BY_KEY: dict[str, Callable[[Message, Part], None]] = {
-    **dict.fromkeys(("function_call", "functionCall", "toolUse"), add_call),
+    **dict.fromkeys(("function_call", "functionCall", "toolUse", "tool_call"), add_call),
     **dict.fromkeys(_RESULT_KEYS, add_result),
+    "tool_call_result": _add_result_with_origin,
     **dict.fromkeys(("inline_data", "inlineData"), _add_image),
     "reasoningContent": _add_reasoning,
 }

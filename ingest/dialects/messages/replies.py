@@ -7,7 +7,7 @@ from ingest.dialects.messages.flattened import group_by_index, nest
 from ingest.dialects.messages.formats import find_messages, read_message
 from ingest.dialects.messages.history import lone_text, unpack
 from ingest.dialects.messages.shapes import Message, Speaker, joined
-from ingest.dialects.values import as_text
+from ingest.dialects.values import as_text, unquoted
 from ingest.spans import Attributes
 
 _ANSWER_KEYS = ("final_answer", "final_output", "answer", "output", "response", "result", "raw")
@@ -34,7 +34,7 @@ class Reply:
     @classmethod
     def of_agent(cls, sent: Any) -> Self | None:
         """An agent may return its whole state, so only what is plainly an answer counts."""
-        value, cut = unpack(sent)
+        value, cut = unpack(unquoted(sent))
         if found := find_messages(value):
             return cls([read_message(one, Speaker.ASSISTANT) for one in found], cut)
         answer = lone_text(value, _ANSWER_KEYS)

@@ -234,3 +234,49 @@ def test_interventions(marked, expected):
     spans = {"tool": trace.tool("b"), "critic": trace.span({}), "model": trace.chat(says("Done"))}
     spans[marked].attributes["task.intervention"] = True
     assert [step.intervention for step in transcribe(trace).steps] == expected
+
+
+@pytest.mark.parametrize(
+    ("asked", "span_says", "steps"),
+    [
+        ("get_order", "Get Order", 1),
+        ("get_order", "getOrder", 1),
+        ("Shop-get_order", "get_order", 1),
+        ("mcp__shop__get_order", "get_order", 1),
+        ("cancel_order", "order", 2),
+    ],
+)
+def test_a_tool_that_the_model_knows_under_another_spelling(asked, span_says, steps):
+    trace = Trace()
+    trace.chat(asks(call(asked)))
+    trace.tool(span_says)
+    assert [step.tool for step in transcribe(trace).steps] == [asked, span_says][:steps]
+
+
+@pytest.mark.parametrize(
+    ("returned", "answer"), [("Let me check.", None), ("It is late.", "It is late.")]
+)
+def test_a_loop_that_returns_the_words_beside_its_last_call_gave_no_answer(returned, answer):
+    trace = Trace(root={"output.value": returned})
+    trace.chat(asks(call("track", "a"), saying="Let me check."))
+    trace.tool("track", id="a")
+    assert transcribe(trace).final_answer == answer
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"tool.name": "a", "tool.arguments": '{"id": 7, "all": true}', "tool.result": "ok"},
+        {"tool.name": "a", "tool.input": "{'id': 7, 'all': True}", "tool.output": "ok"},
+        {
+            "gen_ai.tool.name": "a",
+            "gen_ai.tool.call.arguments": "{'id': 7, 'all': True}",
+            "gen_ai.tool.call.result": "ok",
+        },
+    ],
+)
+def test_hand_written_tool_spans(attributes):
+    trace = Trace()
+    trace.span(attributes)
+    (step,) = transcribe(trace).steps
+    assert (step.tool, step.arguments, step.result) == ("a", {"id": 7, "all": True}, "ok")

@@ -173,6 +173,25 @@ def test_one_tool_on_a_monotonic_clock_still_meets_its_call(call_id):
     assert outline(trace) == WHOLE
 
 
+@pytest.mark.parametrize("lost", [(1,), (3,), (5,), (3, 5), (1, 3, 5)])
+@pytest.mark.parametrize("times", [(0, 0), (5 * SECOND, 6 * SECOND)], ids=["none", "monotonic"])
+def test_a_model_span_with_no_usable_time_is_placed_by_its_content(lost, times):
+    trace, history = Trace(), [user("Go")]
+    for name in "ab":
+        trace.chat(asks(call(name, name)), history)
+        trace.tool(name, id=name)
+        history = [*history, asks(call(name, name)), returns("ok", name)]
+    trace.chat(says("Done"), history)
+    for at in lost:
+        trace.spans[at].start_ns, trace.spans[at].end_ns = times
+    assert outline(trace) == [
+        ("user", "Go"),
+        ("tool", "a", "ok"),
+        ("tool", "b", "ok"),
+        ("final", "Done"),
+    ]
+
+
 def test_a_whole_trace_on_a_monotonic_clock_has_an_order_but_no_times():
     trace = refund()
     for span in trace.spans:

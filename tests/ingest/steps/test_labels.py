@@ -184,10 +184,13 @@ def test_evaluation_events_become_scores():
     tone = result(2, "tone", score_label="rude", explanation="Curt")
     trace = Trace()
     events = [tone, result(1, "right", score_value=0), tone, result(3, "says nothing")]
+    events += [result(4, "policy", score_label="PASS"), result(5, "facts", score_label="incorrect")]
     trace.chat(says("No"), events=events, scope="grader")
     assert transcribe(trace).scores == [
         SpanScore("right", 0.0, source="grader"),
-        SpanScore("tone", None, "rude", "Curt", "grader"),
+        SpanScore("tone: rude", 1.0, "rude", "Curt", "grader"),
+        SpanScore("policy", 1.0, "PASS", source="grader"),
+        SpanScore("facts", 0.0, "incorrect", source="grader"),
     ]
 
 

@@ -13,7 +13,7 @@ from ingest.steps import build_transcript, read_trace
 from tests.ingest.dialects.samples import SAMPLES
 from tests.ingest.steps.making import transcribe
 from tests.ingest.steps.test_conversations import CHAT, traces_of
-from tests.recordings import RECORDINGS
+from tests.recordings import RECORDINGS, recording
 from traces_app.project_settings import ProjectSettings
 
 quick = settings(derandomize=True, deadline=None, max_examples=200, database=None)
@@ -89,9 +89,16 @@ def test_anchors_hold_whichever_spans_are_late(spans, random):
     partial, whole = transcribe(*by_trace(arrived)), anchors_of(transcribe(*by_trace(spans)))
     anchors_of(partial)
     for step in partial.steps:
-        if step.kind != "user":  # alone, a prompt that a framework wrote passes for a user's
-            later = whole[step.anchors[0]]
-            assert step.tool is None or later.tool == step.tool or later.kind == "handoff"
+        later = whole[step.anchors[0]]
+        assert step.tool is None or later.tool == step.tool or later.kind == "handoff"
+
+
+def test_a_prompt_that_alone_passed_for_a_users_turn_keeps_its_anchor():
+    spans = recording("smolagents-openinference/loop").run_spans()
+    whole = anchors_of(transcribe(spans))
+    alone = [step for span in spans for step in transcribe([span]).steps if step.kind == "user"]
+    assert any(step.text.startswith("Based on the above") for step in alone)
+    assert all(step.anchors[0] in whole for step in alone)
 
 
 @cache
