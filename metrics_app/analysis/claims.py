@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import accumulate
+from typing import Any
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -69,15 +70,17 @@ def any_waiting_for(seconds: float) -> bool:
 
 def with_quietness(traces: QuerySet[Trace]) -> QuerySet[Trace]:
     """Adds `running`: no root yet, and spans came a moment ago by the database's clock."""
-    return traces.annotate(running=Q(complete=False, last_received_at__gt=Now() - _quiet_time()))
+    running = Q(complete=False, last_received_at__gt=Now() - _quiet_time())
+    return traces.annotate(running=running)  # type: ignore[no-redef]  # Trace only declares it
 
 
 def give_back(locked: Sequence[Trace]) -> None:
     """Save what was derived. A trace that changed meanwhile, or is still running, stays pending."""
     read = [{column: getattr(trace, column) for column in _READ} for trace in locked]
     pks = [trace.pk for trace in locked]
+    values: dict[str, Any] = {"traces": json_text(read), "pks": pks, "quiet": _quiet_time()}
     with connection.cursor() as cursor:
-        cursor.execute(_GIVE_BACK, {"traces": json_text(read), "pks": pks, "quiet": _quiet_time()})
+        cursor.execute(_GIVE_BACK, values)
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from ingest.steps import build_transcript
 from ingest.steps.naming import renamed
 from ingest.transcript import Labels, Step, Transcript
 from metrics_app.analysis.claims import with_quietness
-from metrics_app.analysis.conversations import Turn
+from metrics_app.analysis.grouping import turn_of
 from metrics_app.analysis.reading import Reading, within_span_limit
 from metrics_app.verdicts import judge
 from metrics_app.verdicts.shapes import Entries, StepVerdict, Verdict
@@ -37,8 +37,8 @@ class Examined:
 
 def examine(run: Run) -> Examined:
     """Open a stored run's payloads. Spans that came since its analysis are included."""
-    traces = with_quietness(Trace.objects.filter(run=run))
-    state = traces.order_by("pk").values_list("pk", "revision", "running", "first_received_at")
+    traces = with_quietness(Trace.objects.filter(run=run)).order_by("pk")
+    state = [(trace.pk, trace.revision, trace.running, trace.first_received_at) for trace in traces]
     return _examine_at(run.project_id, run.pk, tuple(state))
 
 
@@ -47,7 +47,7 @@ def _examine_at(project_pk: int, run_pk: int, _state: tuple[object, ...]) -> Exa
     traces = list(with_quietness(Trace.objects.filter(run=run_pk)))
     if not traces:
         raise Run.DoesNotExist("The run was deleted or joined to another just now.")
-    traces.sort(key=lambda trace: Turn(**trace.turn).place)
+    traces.sort(key=lambda trace: turn_of(trace).place)
     reading = Reading(Project.objects.get(pk=project_pk))
     reading.open_runs([traces])
     return examine_traces(traces, reading)
@@ -87,11 +87,12 @@ def _entries(traces: Sequence[Trace], transcript: Transcript, reading: Reading) 
     steps = reversed(transcript.steps) if reviews else ()
     corrected = corrections(reviews, {at: step.number for step in steps for at in step.anchors})
     entered = [score for trace in traces for score in reading.scores[trace.pk]]
-    scores = [*transcript.scores, *sorted(entered, key=lambda score: (score.created_at, score.pk))]
+    entered.sort(key=lambda score: (score.created_at, score.pk))
+    stated = {score.name: score.value for score in transcript.scores if score.value is not None}
     return Entries(
         reviewer_outcome=corrected.outcome,
         api_outcome=next((Outcome(t.outcome) for t in reversed(traces) if t.outcome), None),
-        scores={score.name: score.value for score in scores if score.value is not None},
+        scores=stated | {score.name: score.value for score in entered},
         wrong_choices=corrected.wrong_choices,
         overruled=corrected.overruled,
     )

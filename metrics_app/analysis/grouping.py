@@ -31,9 +31,9 @@ def regroup(project: Project, claimed: Sequence[Trace], reading: Reading) -> Gro
     claimed_pks = {trace.pk for trace in claimed}
     others = project.traces.filter(conversation__in=conversations).exclude(pk__in=claimed_pks)
     traces = [*claimed, *with_quietness(others)]
+    run_before = {trace.pk: trace.run_id for trace in traces[len(claimed) :]}
     # Asked again under the lock: another worker may have moved them since the claim.
-    run_before = dict(Trace.objects.filter(pk__in=claimed_pks).values_list("pk", "run"))
-    run_before |= {trace.pk: trace.run_id for trace in traces[len(claimed) :]}
+    run_before.update(Trace.objects.filter(pk__in=claimed_pks).values_list("pk", "run"))
 
     all_runs = list(_runs_of([trace for trace in traces if trace.turn]))
     for run in all_runs:
@@ -47,6 +47,11 @@ def regroup(project: Project, claimed: Sequence[Trace], reading: Reading) -> Gro
         outdated_runs={pk for pk in touched if pk},
         moved=moved,
     )
+
+
+def turn_of(trace: Trace) -> Turn:
+    assert trace.turn, "every trace of a run has one"
+    return Turn(**trace.turn)
 
 
 def _describe(trace: Trace, head: TraceHead, join_conversations: bool) -> None:
@@ -66,5 +71,5 @@ def _runs_of(traces: Sequence[Trace]) -> Iterator[list[Trace]]:
         else:
             yield [trace]
     for by_id in conversations.values():
-        for trace_ids in split_into_runs(Turn(**trace.turn) for trace in by_id.values()):
+        for trace_ids in split_into_runs(map(turn_of, by_id.values())):
             yield [by_id[trace_id] for trace_id in trace_ids]
