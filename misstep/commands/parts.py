@@ -31,6 +31,9 @@ def web(
     processes: Annotated[
         int, typer.Option(envvar="MISSTEP_WEB_PROCESSES", min=1, help="How many to run.")
     ] = 1,
+    grpc_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Also do what `grpc` does, on this port.")
+    ] = 0,
 ) -> None:
     """Serve the pages, the API and OTLP over HTTP."""
     from misstep.server.web import serve_web
@@ -38,7 +41,9 @@ def web(
     os.environ["MISSTEP_HOST"] = host
     with plain_errors():
         DataDirectory.at(data_dir).activate()
-        serve_web(claim_address(host, port), port, processes)
+        if grpc_port:
+            claim_address(host, grpc_port)
+        serve_web(claim_address(host, port), port, processes, grpc_port)
 
 
 @app.command(rich_help_panel=PANEL)

@@ -50,9 +50,8 @@ def serve(
         )
         _require_port(host, port, "--port")
         grpc_port = _choose_grpc_port(host, grpc_port, port)
-        children = [_part("web", f"--port={port}"), _part("worker", "--beat")]
-        if grpc_port:
-            children.append(_part("grpc", f"--port={grpc_port}"))
+        web = _part("web", f"--port={port}", f"--grpc-port={grpc_port}")
+        children = [web, _part("worker", "--beat")]
         flags = [flag for flag, on in [("--demo", demo), ("--browser", not no_browser)] if on]
         children.append(_part("welcome", local_url(host, port), str(grpc_port), *flags, once=True))
 

@@ -1,6 +1,8 @@
-"""The web server: pages, API and OTLP/HTTP."""
+"""The web server: pages, API and OTLP/HTTP, and on one machine OTLP/gRPC too."""
 
+import atexit
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 
 from django.conf import settings
@@ -13,7 +15,7 @@ from misstep.processes import die_with_parent
 SPARE_THREADS = 2
 
 
-def serve_web(address: str, port: int, processes: int) -> None:
+def serve_web(address: str, port: int, processes: int, grpc_port: int) -> None:
     """Only the workers set Django up; this process just looks after them."""
     server = Granian(
         "misstep.wsgi",
@@ -27,9 +29,15 @@ def serve_web(address: str, port: int, processes: int) -> None:
         workers_kill_timeout=5,
         log_enabled=False,
     )
-    server.serve(target_loader=_load_application)
+    server.serve(target_loader=partial(_load_application, address, grpc_port))
 
 
-def _load_application(module: str) -> Callable[..., object]:
+def _load_application(address: str, grpc_port: int, module: str) -> Callable[..., object]:
     die_with_parent()
-    return import_module(module).application
+    application = import_module(module).application
+    if grpc_port:  # a process of its own would take several times the memory
+        from ingest.otlp import grpc
+
+        server, _ = grpc.start(address, grpc_port, share_port=True)
+        atexit.register(server.stop, 0)  # also keeps it: a server that nothing refers to stops
+    return application
