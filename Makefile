@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: run test bench lint format lock wheel check-wheel install
+.PHONY: run test bench lint format lock wheel check-wheel sample-backup install
 
 run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
@@ -33,6 +33,10 @@ wheel: $(INSTALLED)
 
 check-wheel: wheel
 	UV=$(UV) $(BIN)/pytest tests/check_wheel.py
+
+# Only until the first release: from then on that file is a promise, and stays as it is.
+sample-backup: $(INSTALLED)
+	$(BIN)/python -m tests.misstep.backup.make_sample
 
 install: $(INSTALLED)
 

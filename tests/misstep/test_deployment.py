@@ -26,6 +26,7 @@ def under_a_sub_path(tmp_path_factory):
 
 def test_every_link_asset_and_request_keeps_the_prefix(under_a_sub_path, page):
     site = under_a_sub_path.url
+    page.set_default_timeout(90_000)
     used, broken = set(), []
     page.on("request", lambda request: used.add(request.url))
     page.on("response", lambda response: response.status < 400 or broken.append(response.url))

@@ -34,7 +34,7 @@ def project_row(address):
         return database.execute(query, [PROJECT]).fetchone()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def backup(server, tmp_path_factory):
     """Of a project with runs, a review and settings, made while another takes spans."""
     scripts = [varied_run(number) for number in range(12)]

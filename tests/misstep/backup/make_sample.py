@@ -1,0 +1,20 @@
+"""Makes the small backup of simulated runs that every later release has to restore."""
+
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from misstep.cli import open_store
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder, open_store(Path(folder)):
+        from misstep.backup.writing import write_backup
+        from tests.cast import record
+        from tests.load import varied_run
+        from traces_app.models import Project
+        from traces_app.reviews import save_review
+
+        project = Project.objects.create(name="sample", simulated=True, retention_days=900)
+        failed = record(project, *map(varied_run, range(12)))
+        save_review(failed.first_trace, "sample", note="It went on after the timeout.")
+        write_backup(Path(__file__).with_name(f"{version('misstep')}.misstep"))
