@@ -159,8 +159,10 @@ class RunFilter(ReviewFilters):
     trials = ValuesFilter(read=read_range, method="by_trials")
     flaky = ValuesFilter(read=read_yes_no, method="by_flakiness")
 
-    def __init__(self, data: Any = None, *, project: Project, **options: Any) -> None:
-        super().__init__(data, options.pop("queryset", project.runs.all()), **options)
+    def __init__(self, data: Mapping[str, Any], project: Project) -> None:
+        # A filter set deep-copies each of its filters, which costs more than most queries.
+        self.base_filters = {name: each for name, each in self.base_filters.items() if name in data}
+        super().__init__(data, project.runs.all())
         self.project = project
 
     def filter_queryset(self, runs: Runs) -> Runs:
@@ -179,7 +181,7 @@ class RunFilter(ReviewFilters):
 
 def filter_runs(project: Project, parameters: Mapping[str, Any]) -> Runs:
     """The project's runs that pass the filters, newest first."""
-    run_filter = RunFilter(parameters, project=project)
+    run_filter = RunFilter(parameters, project)
     if not run_filter.is_valid():
         problems = (f"{name}: {' '.join(errors)}" for name, errors in run_filter.errors.items())
         raise BadFilterError(" ".join(problems))
