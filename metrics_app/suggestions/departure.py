@@ -17,6 +17,7 @@ class CallRow(NamedTuple):
     role: str | None
     call_key: int
     error: str | None
+    loop_start: int | None
 
 
 def first_departure(calls: Sequence[CallRow], successes: Sequence[Sequence[CallRow]]) -> list[Lead]:

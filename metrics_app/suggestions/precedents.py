@@ -1,14 +1,25 @@
 """What a project's own reviews teach: which rules to trust, and where similar runs went wrong."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from metrics_app.suggestions.departure import CallRow
-from metrics_app.suggestions.ranking import RuleRecord
+from metrics_app.suggestions.ranking import PRECEDENT, RuleRecord
 from metrics_app.verdicts.shapes import Lead
 
 DOUBT = 2  # imagined reviews that disagree, so that one precedent is a hint and ten are a pattern
+# A tool that most runs call is marked now and then by chance. It is a lead only beyond these.
+LEAST_MARKS = 3
+LEAST_SHARE = 1 / 3  # of the reviewed runs that called it
+
+_CAUSES_OF_LOOPS = {"loop", "never_stopped"}
+_CAUSES_OF_FAILED_CALLS = {
+    "ignored_error",
+    "repeated_failed_action",
+    "silent_tool_failure",
+    "tool_unavailable",
+}
 
 
 class Precedent(NamedTuple):
@@ -55,11 +66,18 @@ def marked_before(
         if very_call := _same_call_of_task(own, task_id, hits):
             leads.append(very_call)
         elif error:
-            leads += [_lead(call, hits, len(hits), f"this error of {tool}") for call in own[:1]]
-        else:  # nothing says which of the tool's calls it is, so they share the weight
-            chances = len(own) * sum(tool in each.tools for each in alike)
-            leads += [_lead(call, hits, chances, f"a call of {tool}") for call in own]
+            leads += _same_error(own, hits)
+        elif own:
+            leads += _same_tool(own, hits, callers=sum(tool in each.tools for each in alike))
     return leads
+
+
+def _fitting(call: CallRow, marked: list[Precedent]) -> list[Precedent]:
+    """Those whose cause the call does not plainly contradict."""
+    ruled_out = set() if call.loop_start else _CAUSES_OF_LOOPS
+    if not call.error:
+        ruled_out = ruled_out | _CAUSES_OF_FAILED_CALLS
+    return [each for each in marked if each.cause not in ruled_out]
 
 
 def _same_call_of_task(
@@ -67,11 +85,24 @@ def _same_call_of_task(
 ) -> Lead | None:
     of_task = [each for each in marked if task_id and each.task_id == task_id]
     for call in calls:
-        if hits := [
-            each for each in of_task if each.origin and each.origin.call_key == call.call_key
-        ]:
+        same = [each for each in of_task if each.origin and each.origin.call_key == call.call_key]
+        if hits := _fitting(call, same):
             return _lead(call, hits, len(hits), "this very call", "this task")
     return None
+
+
+def _same_error(calls: list[CallRow], marked: list[Precedent]) -> Iterator[Lead]:
+    for call in calls[:1]:
+        if hits := _fitting(call, marked):
+            yield _lead(call, hits, len(hits), f"this error of {call.tool}")
+
+
+def _same_tool(calls: list[CallRow], marked: list[Precedent], callers: int) -> Iterator[Lead]:
+    """Nothing says which of the tool's calls it is, so they share the weight."""
+    for call in calls:
+        hits = _fitting(call, marked)
+        if len(hits) >= max(LEAST_MARKS, LEAST_SHARE * callers):
+            yield _lead(call, hits, len(calls) * callers, f"a call of {call.tool}")
 
 
 def _lead(
@@ -80,6 +111,5 @@ def _lead(
     cause = Counter(each.cause or "" for each in hits).most_common(1)[0][0]
     runs = "another run" if len(hits) == 1 else f"{len(hits)} other runs"
     reason = f"Reviewers marked {what} as the origin in {runs} of {scope}."
-    return Lead(
-        call.number, "precedent", cause, reason, len(hits) / (max(chances, len(hits)) + DOUBT)
-    )
+    weight = len(hits) / (max(chances, len(hits)) + DOUBT)
+    return Lead(call.number, PRECEDENT, cause, reason, weight)

@@ -10,6 +10,8 @@ from metrics_app.verdicts.shapes import Lead
 MOST_SUGGESTIONS = 3
 PRIOR_REVIEWS = 20  # a rule's built-in weight counts for as much as this many reviews
 CAUSE_VOTES = 3  # and its built-in cause stands until this many reviews name another
+PRECEDENT = "precedent"  # the rule whose leads are the project's own reviews
+FIRM_PRECEDENT = 0.5  # the weight from which such a lead names the cause
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,10 @@ class RuleRecord:
 
 
 def rank(leads: Iterable[Lead], records: Mapping[str, RuleRecord]) -> list[Suggestion]:
-    """The likeliest steps. Leads on one step add up, and the strongest gives the reason."""
+    """The likeliest steps. Leads on one step add up, and the strongest gives the reason.
+
+    Where reviewers have often named a cause for such a call, only leads with that cause give it.
+    """
     unrecorded = RuleRecord()
     by_step: dict[int, list[tuple[float, Lead]]] = {}
     for lead in leads:
@@ -54,13 +59,18 @@ def rank(leads: Iterable[Lead], records: Mapping[str, RuleRecord]) -> list[Sugge
     def doubt(step: int) -> tuple[float, int]:
         return prod(1 - weight for weight, _ in by_step[step]), step
 
-    best = (
-        max(by_step[step], key=lambda weighed: weighed[0])[1]
-        for step in sorted(by_step, key=doubt)[:MOST_SUGGESTIONS]
-    )
-    return [
-        Suggestion(
-            lead.step, records.get(lead.rule, unrecorded).cause_for(lead), lead.reason, lead.rule
-        )
-        for lead in best
-    ]
+    def suggestion(lead: Lead) -> Suggestion:
+        cause = records.get(lead.rule, unrecorded).cause_for(lead)
+        return Suggestion(lead.step, cause, lead.reason, lead.rule)
+
+    def best_for(step: int) -> Suggestion:
+        strongest_first = [lead for _, lead in sorted(by_step[step], key=lambda each: -each[0])]
+        firm = {lead.cause for lead in strongest_first if _is_firm_precedent(lead)}
+        suggestions = map(suggestion, strongest_first)
+        return next(each for each in suggestions if not firm or each.cause in firm)
+
+    return [best_for(step) for step in sorted(by_step, key=doubt)[:MOST_SUGGESTIONS]]
+
+
+def _is_firm_precedent(lead: Lead) -> bool:
+    return lead.rule == PRECEDENT and lead.weight >= FIRM_PRECEDENT

@@ -1,6 +1,8 @@
 import pytest
 
 from metrics_app.suggestions import suggest_origins
+from metrics_app.suggestions.departure import CallRow
+from metrics_app.suggestions.precedents import Precedent, marked_before
 from metrics_app.suggestions.ranking import RuleRecord, rank
 from metrics_app.verdicts.shapes import Lead
 from tests.cast import Script, record
@@ -44,10 +46,10 @@ def test_arguments_that_differ_between_successes_are_no_departure(project):
 
 def test_what_reviewers_marked_on_similar_runs(project, django_assert_num_queries):
     run = record(project, attempt("failure"))
-    for task in "23":
+    for task in "234":
         review(record(project, attempt("failure", task=task)), 3, "misread_result")
     reason = (
-        "Reviewers marked a call of get_policy as the origin in 2 other runs of this task type."
+        "Reviewers marked a call of get_policy as the origin in 3 other runs of this task type."
     )
     with django_assert_num_queries(5):
         assert first(run) == (3, "misread_result", reason)
@@ -97,3 +99,35 @@ def test_a_rule_is_trusted_as_far_as_reviewers_have_followed_it():
     assert always_taken.weigh(lead(2, "b", 0.2)) == pytest.approx(0.6)
     ranked = rank([lead(1, "a", 0.5), lead(2, "b", 0.2)], {"a": never_taken, "b": always_taken})
     assert [(each.step, each.cause) for each in ranked] == [(2, "flawed_plan"), (1, "loop")]
+
+
+@pytest.mark.parametrize(
+    ("cause", "marks", "callers", "task", "error", "loop_start", "is_lead"),
+    [
+        ("misread_result", 2, 2, "other", None, None, False),
+        ("misread_result", 3, 9, "other", None, None, True),
+        ("misread_result", 3, 10, "other", None, None, False),
+        ("loop", 5, 5, "other", None, None, False),
+        ("loop", 5, 5, "same", None, None, False),
+        ("loop", 5, 5, "other", "down", None, False),
+        ("loop", 5, 5, "other", None, 2, True),
+        ("ignored_error", 5, 5, "same", None, None, False),
+        ("ignored_error", 1, 10, "other", "down", None, True),
+    ],
+)
+def test_a_precedent_needs_a_pattern_and_a_cause_that_fits(
+    cause, marks, callers, task, error, loop_start, is_lead
+):
+    call = CallRow(2, "get_order", "read", 1, error, loop_start)
+    marked = Precedent("refund", task, ["get_order"], [], cause, call)
+    precedents = [marked] * marks + [marked._replace(origin=None)] * (callers - marks)
+    assert bool(marked_before([call], "refund", "same", precedents)) == is_lead
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause", "rule"),
+    [(0.5, "environment", "b"), (0.5, "flawed_plan", "precedent"), (0.3, "environment", "a")],
+)
+def test_a_firm_precedent_decides_the_cause(weight, cause, rule):
+    leads = [lead(1, "a", 0.9), Lead(1, "b", "environment", "", 0.6)]
+    assert rank([*leads, Lead(1, "precedent", cause, "", weight)], {})[0].rule == rule
