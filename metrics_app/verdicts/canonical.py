@@ -39,6 +39,7 @@ _VOLATILE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _UUIDS = re.compile(_UUID, re.IGNORECASE)
+_JSON_QUOTE = re.compile(r'(?<!\\)"')
 _PARTICULARS = re.compile(
     r"""(?<!\w)(?:'[^']{1,80}'|"[^"]{1,80}"|[\w.+-]{1,64}@[\w.-]{1,64}|https?://\S{1,200}"""
     r"""|[#$]?[\w-]{0,40}\d(?:[\w-]|[.,:/](?=\w)){0,60})"""
@@ -104,4 +105,7 @@ def error_key(message: str) -> int:
 
 def error_signature(message: str) -> str:
     """The message without its ids, numbers and quoted values, to group errors across runs."""
-    return preview(_PARTICULARS.sub("…", preview(message)), ERROR_SIGNATURE_LENGTH)
+    text = preview(message)
+    if text.startswith(('{"', '[{"')):  # in JSON every word is quoted, and none would be left
+        text = _JSON_QUOTE.sub("", text).replace('\\"', '"')
+    return preview(_PARTICULARS.sub("…", text), ERROR_SIGNATURE_LENGTH)

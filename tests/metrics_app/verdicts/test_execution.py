@@ -229,6 +229,10 @@ def test_inconsistent_results(between, tool, expected):
     ("message", "signature"),
     [
         ("Order A-1001 not found", "Order … not found"),
+        (
+            '{"ok": false, "why": "no seat on \\"Blue Jay\\"", "id": "A-7"}',
+            "{ok: false, why: no seat on …, id: …}",
+        ),
         ("total is $1,305.50, but paid 255.", "total is …, but paid …."),
         (
             "No contact 'Mia Li' or mia@example.com; it doesn't exist",
