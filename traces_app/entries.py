@@ -15,7 +15,7 @@ from traces_app.text import label, storable
 from traces_app.vocabulary import Outcome
 
 _TRACE_ID = re.compile("[0-9a-f]{32}")
-_SCORE_FIELDS = ("name", "value", "source", "comment")
+_SCORE_FIELDS = ("name", "value", "source", "comment", "created_at")  # a span's has no time
 
 
 class BadTraceIdError(ValueError):
@@ -123,9 +123,6 @@ def scores_of(project: Project, trace_id: str) -> list[Score]:
         return []
     sent = RunDetail.objects.filter(run=trace.run_id).values_list("scores", flat=True).first()
     return [
-        *(
-            Score(**{name: score[name] for name in _SCORE_FIELDS}, created_at=None)
-            for score in sent or []
-        ),
+        *(Score(**{name: score.get(name) for name in _SCORE_FIELDS}) for score in sent or []),
         *Score.objects.filter(trace__in=traces_of_same_run(trace)),
     ]

@@ -54,7 +54,7 @@ def _read(span: Span, reading: Reading) -> None:
         reading.target_agent = as_name(span.name.removeprefix(_HANDOFF))
         return
     if reading.role is Role.TOOL:
-        _read_tool(attributes, reading)
+        _read_tool(span, attributes, reading)
     elif reading.role is Role.MODEL:
         _read_model(attributes, reading)
         if reading.reply and attributes is span.attributes and not span.dropped_attributes:
@@ -70,8 +70,10 @@ def _is_handoff(span: Span) -> bool:
     return span.name.startswith(_HANDOFF) and "tool.name" not in span.attributes
 
 
-def _read_tool(attributes: Attributes, reading: Reading) -> None:
+def _read_tool(span: Span, attributes: Attributes, reading: Reading) -> None:
     reading.tool = reading.tool or as_name(attributes.get("tool.name"))
+    if reading.tool is None and span.name.endswith((".__call__", ".acall")):
+        reading.tool = as_name(span.name.rpartition(".")[0])
     reading.call_id = reading.call_id or as_name(first(attributes, ("tool.id", "tool_call.id")))
     reading.add_exchange(first(attributes, _ARGUMENTS), sent := first(attributes, _RESULT))
     # The type describes the whole value, so it says nothing of a result taken out of a wrapper.

@@ -10,6 +10,7 @@ from ingest.dialects.messages.shapes import Call, Message, Result, Speaker
 from ingest.importers.json_text import as_text, to_json
 from ingest.importers.shapes import UnreadableError, shaped
 
+_UNNAMED = "unnamed"
 _ITEM_TYPES = ("function_call", "function_call_output", "reasoning", "human", "ai", "system")
 
 
@@ -65,6 +66,9 @@ def _read(index: int, value: Any, before: Message | None) -> Placed:
     if said.speaker is Speaker.USER and not _names_the_user(value):
         who = f"the role {fields.role!r:.40} is not" if fields.role else "it has no role:"
         raise UnreadableError(f"{who} system, user, assistant or tool")
+    for call, sent in zip(said.calls, fields.tool_calls or [], strict=False):
+        if _is_left_blank(sent):  # the model's mistake, not the file's
+            call.name = _UNNAMED
     if not all(call.name for call in said.calls):
         raise UnreadableError("a tool call has no name")
     placed = Placed(index, said, fields.model, _usage(fields.usage))
@@ -76,6 +80,11 @@ def _read(index: int, value: Any, before: Message | None) -> Placed:
     if before and before.speaker is said.speaker is Speaker.ASSISTANT and fields.type:
         placed.continues = not (said.text and before.text) and not before.results
     return placed
+
+
+def _is_left_blank(call: dict[str, Any]) -> bool:
+    function = call.get("function", call)
+    return (function.get("name") if isinstance(function, dict) else function) == ""
 
 
 def _names_the_user(value: Any) -> bool:
@@ -131,7 +140,7 @@ class OpenCalls:
         fitting = (pair for pair in self._latest.values() if result.name in (None, pair[1].name))
         found = self._with_id(result.id) or next(fitting, None)
         if found is None:
-            return holder, Call(None, result.name or "unnamed", None)
+            return holder, Call(None, result.name or _UNNAMED, None)
         self._latest.pop(found[1].id, None)
         self._answered.add(found[1].id)
         return found

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 import msgspec
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Func, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Now
 
 from ingest.importers.applying import enter_review, enter_verdicts
@@ -70,10 +70,15 @@ def settle_left_overs() -> None:
 
 def _may_have_come() -> Q:
     traces = Trace.objects.filter(project=OuterRef("project"), run__isnull=False)
+    # pandas writes the id 17 as 17.0 in a column with gaps.
+    without_point = OuterRef("task_id"), Value(r"\.0$"), Value("")
+    whole = Func(*without_point, function="regexp_replace", output_field=TextField())
+    runs = Run.objects.filter(project=OuterRef("project"))
     return (
         Q(Exists(traces.filter(trace_id=OuterRef("trace_id"))))
         | Q(Exists(traces.filter(conversation=OuterRef("conversation"))))
-        | Q(Exists(Run.objects.filter(project=OuterRef("project"), task_id=OuterRef("task_id"))))
+        | Q(Exists(runs.filter(task_id=OuterRef("task_id"))))
+        | Q(Exists(runs.filter(task_id=whole)))
     )
 
 

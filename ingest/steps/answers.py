@@ -13,6 +13,7 @@ STATED_ANSWER = "-a"  # ends the anchor of the answer that an outer span states
 _ANSWER_TOOLS = frozenset(
     ("final_answer", "final_output", "final_result", "attempt_completion", "set_model_response")
 )
+_CLOSING_TOOLS = ("submit", "finish")
 _SPEECH = (StepKind.MESSAGE, StepKind.FINAL)
 _ANSWER_ARGUMENTS = ("answer", "result", "response", "final_answer", "output")
 
@@ -60,6 +61,8 @@ def _gives_final_answer(step: Step) -> bool:
     """Whether the step calls a tool that a framework provides for the agent's last word."""
     if step.kind is not StepKind.TOOL or step.tool is None or step.error:
         return False
+    if step.tool in _CLOSING_TOOLS:  # common words, so they count only with nothing but an answer
+        return isinstance(step.arguments, dict) and step.arguments.keys() == {"answer"}
     return step.tool in _ANSWER_TOOLS or step.tool.startswith("final_result_")
 
 

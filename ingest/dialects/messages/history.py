@@ -41,7 +41,7 @@ def lone_text(value: Any, keys: tuple[str, ...]) -> str | None:
             value = value[0]
         elif isinstance(value, dict):
             named = first(value, keys) or first(as_map(value.get("kwargs")), keys)
-            value = named or first(value, ("args", "inputs", "outputs"))
+            value = named or first(value, ("args", "input_args", "inputs", "outputs"))
     return as_text(value) if isinstance(value, str) else None
 
 

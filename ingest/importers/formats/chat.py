@@ -14,7 +14,7 @@ from ingest.importers.runs import Head, chat_request
 from ingest.importers.shapes import Context, Format, Item, UnreadableError, first_of, shaped
 from traces_app.vocabulary import Outcome
 
-_LISTS = ("messages", "input", "contents", "conversation", "trajectory")
+_LISTS = ("messages", "input", "contents", "conversation", "trajectory", "history")
 _PASSED_ON = {
     "complexity": "task.complexity",
     "min_steps": "task.min_steps",

@@ -44,8 +44,18 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
+    if isinstance(record.get("context.trace_id"), dict):
+        record = {"data": _rows(shaped(record, dict[str, dict[str, Any]]))}
     spans = shaped(record.get("data", [_from_cells(record)]), list[dict[str, Any]])
     return recorded_spans(spans, _draft, context, FORMAT.name)
+
+
+def _rows(columns: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """Unless it is told otherwise, pandas saves a frame column by column, keyed by span id."""
+    return [
+        {"context.span_id": key} | {name: cells.get(key) for name, cells in columns.items()}
+        for key in columns["context.trace_id"]
+    ]
 
 
 def _draft(value: dict[str, Any]) -> Draft:

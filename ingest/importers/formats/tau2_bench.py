@@ -83,13 +83,19 @@ class _Results(msgspec.Struct):
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    if _is_lone_simulation(record):
+        return True
     return "simulations" in record and (
         "tasks" in record or "task_id" in first_of(record, "simulations")
     )
 
 
+def _is_lone_simulation(record: dict[str, Any]) -> bool:
+    return {"task_id", "messages", "reward_info", "termination_reason"} <= record.keys()
+
+
 def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
-    results = shaped(record, _Results)
+    results = shaped({"simulations": [record]} if _is_lone_simulation(record) else record, _Results)
     for simulation in results.simulations:
         tasks = (each for each in results.tasks if str(each.get("id")) == str(simulation.task_id))
         head = _head(simulation, shaped(next(tasks, {}), _Task), results.info)

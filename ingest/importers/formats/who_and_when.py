@@ -17,6 +17,7 @@ from ingest.importers.shapes import (
     Item,
     Problem,
     Target,
+    first_of,
     shaped,
 )
 from ingest.transcript import Ending
@@ -53,8 +54,13 @@ class _Run(msgspec.Struct, rename={"question_id": "question_ID"}):
 
 
 def recognises(record: dict[str, Any]) -> bool:
-    marks = ("question_ID", "mistake_step", "is_correct", "is_corrected", "question")
-    return isinstance(record.get("history"), list) and not record.keys().isdisjoint(marks)
+    """Chat logs have a `history` and a `question` too, but no labels of these names, nor agents."""
+    if not isinstance(record.get("history"), list):
+        return False
+    opening = first_of(record, "history")
+    names_agents = opening.get("role") == "human" or bool(opening.get("name"))
+    has_marks = not record.keys().isdisjoint(("question_ID", "mistake_step", "is_corrected"))
+    return has_marks or (names_agents and "question" in record)
 
 
 def read(record: dict[str, Any], context: Context) -> Iterator[Item]:

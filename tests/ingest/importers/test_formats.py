@@ -433,3 +433,45 @@ def test_labels_beside_a_message_list(fields, expected):
 
 def test_a_message_list_keeps_its_own_trace_id():
     assert read_file(chat(trace_id=TRACE.upper())).spans[0].trace_id == TRACE
+
+
+@pytest.mark.parametrize(
+    "kept", [("question_ID",), ("question",), ("question", "ground_truth")], ids="+".join
+)
+def test_who_and_when_is_known_without_its_labels(kept):
+    found = read_file({key: samples.who_and_when()[key] for key in ("history", *kept)})
+    assert (found.formats, found.entries, found.problems) == (["who-and-when"], [], [])
+
+
+def test_a_chat_log_with_a_history_and_a_question_is_no_known_failure():
+    found = read_file({"question": "Where?", "history": samples.talk()})
+    assert (found.formats, found.roots[0].get("task.outcome")) == (["chat"], None)
+    assert [name for name, *_ in tools(found)] == ["get_order"]
+
+
+def test_tau2_simulations_saved_one_a_line_keep_their_rewards():
+    found = read_file(samples.lines(*samples.tau2()["simulations"]))
+    assert (found.formats, found.roots[0]["task.outcome"]) == (["tau2-bench"], "failure")
+    assert [name for name, *_ in tools(found)] == ["enable"]
+
+
+@pytest.mark.parametrize("call", [{"function": ""}, {"function": {"name": ""}}, {"name": ""}])
+def test_a_model_that_left_a_tools_name_blank_keeps_its_run(call):
+    messages = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "error": "No name"}]
+    assert tools(read_file(samples.agentdojo(messages=messages))) == [
+        ("unnamed", "No name", True, 0)
+    ]
+
+
+def test_a_phoenix_frame_saved_column_by_column():
+    frame = {
+        "name": {ROOT: "run", CHILD: "get_order"},
+        "parent_id": {ROOT: None, CHILD: ROOT},
+        "context.trace_id": {ROOT: TRACE, CHILD: TRACE},
+        "attributes.tool.name": {ROOT: None, CHILD: "get_order"},
+    }
+    spans = read_file(frame).spans
+    assert [(s.span_id, s.parent_id, s.attributes.get("tool.name")) for s in spans] == [
+        (ROOT, None, None),
+        (CHILD, ROOT, "get_order"),
+    ]

@@ -134,3 +134,11 @@ def test_stated_steps_come_in_the_order_of_their_positions_with_no_times():
     assert (transcript.request, transcript.source) == ("The task", {"file": "7.json"})
     assert (transcript.started_ns, transcript.duration_ms) == (None, None)
     assert not any(step.impossible_times for step in transcript.steps)
+
+
+def test_a_group_chat_that_names_the_speaker_makes_no_user_of_an_agent():
+    trace = Trace()
+    trace.chat(says("Yes."), [user("Go")], under=trace.agent("support"))
+    heard = [user("Go"), user("Yes.") | {"name": "support"}]
+    trace.chat(says("Paid."), heard, under=trace.agent("billing"))
+    assert [step.kind for step in transcribe(trace).steps] == ["user", "message", "final"]

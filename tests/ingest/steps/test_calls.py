@@ -280,3 +280,12 @@ def test_hand_written_tool_spans(attributes):
     trace.span(attributes)
     (step,) = transcribe(trace).steps
     assert (step.tool, step.arguments, step.result) == ("a", {"id": 7, "all": True}, "ok")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"), [({"answer": "42"}, "final"), ({"form": 7, "answer": "42"}, "tool")]
+)
+def test_submit_is_the_last_word_only_if_it_carries_just_an_answer(arguments, kind):
+    trace = Trace()
+    trace.tool("submit", arguments=arguments)
+    assert [step.kind for step in transcribe(trace).steps] == [kind]

@@ -121,6 +121,13 @@ def test_a_verdict_costs_one_query(project, django_assert_max_num_queries):
         assert bring(project, table).verdicts == 60
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["after its run", "before it"])
+def test_a_task_id_that_pandas_wrote_as_a_float_finds_its_run(project, order):
+    for content in [chat(17), "task_id,outcome\n17.0,pass"][::order]:
+        bring(project, content)
+    assert outcomes(project) == ["success"]
+
+
 def test_the_last_word_on_a_run_counts(project):
     bring(project, chat(1), "task_id,outcome\n1,pass\n1,fail\n1,pass")
     assert outcomes(project) == ["success"]
