@@ -37,6 +37,8 @@ isolate_environment()
 DATA_DIRECTORY = DataDirectory.at(Path(tempfile.mkdtemp(prefix="misstep-tests-")))
 atexit.register(shutil.rmtree, DATA_DIRECTORY.path, ignore_errors=True)
 set_up_django(DATA_DIRECTORY)
+# An xdist worker that inherited this would load the settings before it has its own directory.
+del os.environ["DJANGO_SETTINGS_MODULE"]
 logging.getLogger().handlers.clear()  # pytest shows the records of a failed test itself
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 settings.WHITENOISE_AUTOREFRESH = True  # or every test client would index the static files anew
