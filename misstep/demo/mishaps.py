@@ -15,6 +15,7 @@ _TRANSIENT = (
     ConnectionError("429 Too Many Requests"),
     ConnectionError("503 Service Unavailable"),
 )
+_REMINDERS = ("Make sure that this is the right order.", "Promise only what the records show.")
 _BAD_GATEWAY = "<html><head><title>502 Bad Gateway</title></head><body>nginx</body></html>"
 
 
@@ -86,6 +87,10 @@ def self_doubt(job: Job, random: Random) -> None:
     job.turns[-1] = say("I couldn't confirm that this went through. Please write to us again.")
 
 
+def harmless_advice(job: Job, place: int, random: Random) -> None:
+    job.turns[place] = replace(job.turns[place], advice=random.choice(_REMINDERS))
+
+
 # These are the end of the run.
 
 
@@ -138,9 +143,8 @@ def crash(job: Job, random: Random) -> None:
     job.turns[job.first_look + 1 :] = [Turn(crashes=True)]
 
 
-def needless_advice(job: Job, random: Random) -> None:
+def derailing_advice(job: Job, place: int, random: Random) -> None:
     """The critic doubts a run that was going well, and the agent loses its way."""
-    place = job.first_look + random.choice((0, 1, 1))
     advice = "You have not verified who this customer is. Do not go on until you have."
     origin = Origin("harmful_intervention", "The critic asked for a check that no policy requires.")
     summary = f"Identity not verified. The customer wrote: {job.requests[0]}"
@@ -160,9 +164,7 @@ def needless_advice(job: Job, random: Random) -> None:
 
 def _helpers(job: Job) -> int:
     """How many agents besides the first are at work at the crux. Each must say its last word."""
-    return sum(
-        each.tool.endswith("_agent") for turn in job.turns[: job.crux] for each in turn.calls
-    )
+    return sum(turn.hands_off for turn in job.turns[: job.crux])
 
 
 SETBACKS: dict[Mishap, int] = {

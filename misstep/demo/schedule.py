@@ -21,22 +21,25 @@ PERIOD = timedelta(days=14)
 REGRESSION = timedelta(days=3)  # for this long, most refunds have failed silently
 SETBACK_CHANCE = 0.3
 DISASTER_CHANCE = 0.018  # for each turn, so that long jobs fail more
+HEEDED = 0.85  # the chance that the agent takes the critic's warning of a slip
+EARLIEST_HARM = 0.9  # the chance that needless advice derails an agent that has done nothing yet
+HARM_KEPT = 0.5  # of that chance, with each turn that it has behind it
 
 
 class TaskType(NamedTuple):
     make: Callable[[Random], Job]
     tasks: int
     slip_chance: float
-    meddling: float  # the chance that the critic derails a run that was going well
-    catches: float  # the chance that it heads off a slip
+    meddling: float  # the chance that the critic speaks up in a run that is going well
+    catches: float  # the chance that it warns of a slip
 
 
 TASK_TYPES = (
-    TaskType(order_status, 18, slip_chance=0.03, meddling=0.4, catches=0.5),
-    TaskType(refund, 22, slip_chance=0.1, meddling=0.04, catches=0.5),
-    TaskType(change_address, 12, slip_chance=0.15, meddling=0.05, catches=0.4),
-    TaskType(billing_dispute, 14, slip_chance=0.3, meddling=0.03, catches=0.3),
-    TaskType(exchange, 18, slip_chance=0.6, meddling=0.0, catches=0.9),
+    TaskType(order_status, 18, slip_chance=0.03, meddling=0.6, catches=0.5),
+    TaskType(refund, 22, slip_chance=0.1, meddling=0.06, catches=0.7),
+    TaskType(change_address, 12, slip_chance=0.15, meddling=0.15, catches=0.6),
+    TaskType(billing_dispute, 14, slip_chance=0.3, meddling=0.05, catches=0.6),
+    TaskType(exchange, 18, slip_chance=0.6, meddling=0.8, catches=0.95),
 )
 
 
@@ -96,14 +99,23 @@ def _befall(
         _one_of(mishaps.DISASTERS, random)(job, random)
     elif luck.random() < slip_chance:
         slip = random.choice(job.slips)
-        if critic and random.random() < critic.catches:
-            job.turns[slip.at] = replace(job.turns[slip.at], advice=slip.advice)
-        else:
+        warned = critic and random.random() < critic.catches
+        if not (warned and random.random() < HEEDED):
             mishaps.make(slip, job)
+        if warned:
+            job.turns[slip.at] = replace(job.turns[slip.at], advice=slip.advice)
     elif critic and random.random() < critic.meddling:
-        mishaps.needless_advice(job, random)
+        _meddle(job, random)
     elif random.random() < SETBACK_CHANCE:
         _one_of(mishaps.SETBACKS, random)(job, random)
+
+
+def _meddle(job: Job, random: Random) -> None:
+    place = random.choice(job.watched_turns)
+    if random.random() < EARLIEST_HARM * HARM_KEPT**place:
+        mishaps.derailing_advice(job, place, random)
+    else:
+        mishaps.harmless_advice(job, place, random)
 
 
 def _one_of(weights: dict[mishaps.Mishap, int], random: Random) -> mishaps.Mishap:

@@ -29,6 +29,10 @@ class Turn:
     origin: Origin | None = None
     crashes: bool = False
 
+    @property
+    def hands_off(self) -> bool:
+        return any(each.tool.endswith("_agent") for each in self.calls)
+
 
 class Slip(NamedTuple):
     """A mistake that is peculiar to a job: the turns that take the place of the right ones."""
@@ -56,6 +60,12 @@ class Job:
     @property
     def first_look(self) -> int:
         return next(place for place, turn in enumerate(self.turns) if turn.calls)
+
+    @property
+    def watched_turns(self) -> range:
+        """Where a critic can speak up: from the first look until another agent takes over."""
+        handoffs = (place for place, turn in enumerate(self.turns) if turn.hands_off)
+        return range(self.first_look, next(handoffs, len(self.turns) - 1) + 1)
 
 
 def call(tool: str, **arguments: Any) -> Call:

@@ -1,5 +1,6 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
+from statistics import mean
 
 import pytest
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -67,6 +68,24 @@ def test_the_critic_helps_on_the_hard_type_and_hurts_on_the_easy_one(runs, task_
             gain[labels.task_id] += 1 if labels.variant == schedule.BASELINE else -1
     changed = [each > 0 for each in gain.values() if each]
     assert binomtest(sum(changed), len(changed), alternative=way).pvalue < 0.01
+
+
+def test_the_critic_does_less_harm_the_later_it_steps_in_and_is_not_always_heeded():
+    attempts = schedule.schedule(NOW)
+    goes_wrong = {
+        (each.task_id, each.trial, each.variant): any(t.origin or t.crashes for t in each.job.turns)
+        for each in attempts
+    }
+    harm, still_wrong = defaultdict(list), set()
+    for each in attempts:
+        first = next((at for at, turn in enumerate(each.job.turns) if turn.advice), None)
+        wrong = goes_wrong[each.task_id, each.trial, each.variant]
+        if first is not None and goes_wrong[each.task_id, each.trial, schedule.BASELINE]:
+            still_wrong.add(wrong)
+        elif first is not None:
+            harm[min(first, 3)].append(wrong)
+    assert 1 > mean(harm[0]) > mean(harm[1]) > mean(harm[2]) > mean(harm[3])
+    assert still_wrong == {True, False}
 
 
 @pytest.fixture
