@@ -1,6 +1,7 @@
-"""The Celery side of imports."""
+"""The Celery side of imports and accounts."""
 
 from celery import shared_task
+from django.core.management import call_command
 
 from ingest.importers.waiting import settle_left_overs
 
@@ -8,3 +9,8 @@ from ingest.importers.waiting import settle_left_overs
 @shared_task
 def settle_waiting_entries() -> None:
     settle_left_overs()
+
+
+@shared_task
+def purge_expired_sessions() -> None:
+    call_command("clearsessions")

@@ -72,6 +72,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 60,
         "options": {"expires": 60},
     },
+    "purge expired sessions": {
+        "task": "review_app.tasks.purge_expired_sessions",
+        "schedule": crontab(minute="43"),
+        "options": {"expires": 3600},
+    },
     "delete what is past its age limit": {
         "task": "ingest.tasks.apply_retention",
         "schedule": crontab(minute="17"),

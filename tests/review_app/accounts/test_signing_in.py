@@ -3,10 +3,13 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
 from review_app.accounts.links import owner_sign_in_path, password_reset_path
 from review_app.accounts.signing_in import client_address
+from review_app.tasks import purge_expired_sessions
 from tests.cast import NOON, make_run
 from tests.people import PASSWORD, member
 from traces_app.models import Project
@@ -119,3 +122,12 @@ def test_the_first_page_prefers_the_latest_real_runs(project, admin_client):
 def test_pages_name_the_viewers_zone(admin_client, cookie, zone):
     admin_client.cookies["misstep_zone"] = cookie
     assert f"</svg>{zone}</span>" in admin_client.get("/projects").text
+
+
+def test_expired_sessions_are_purged_on_a_schedule(settings):
+    for key, days in (("over", -1), ("live", 1)):
+        Session.objects.create(session_key=key, expire_date=timezone.now() + timedelta(days))
+    purge_expired_sessions()
+    assert list(Session.objects.values_list("pk", flat=True)) == ["live"]
+    scheduled = [job["task"] for job in settings.CELERY_BEAT_SCHEDULE.values()]
+    assert purge_expired_sessions.name in scheduled
