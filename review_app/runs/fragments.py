@@ -7,9 +7,9 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
-from ingest.spans import Span
 from ingest.transcript import Step
 from metrics_app.analysis import examine
+from review_app.runs.excerpts import MOST_SPANS_OPENED, Excerpt, open_span, open_step
 from review_app.runs.head import analysis_state
 from review_app.runs.payloads import Rendered, is_image, render_data, render_prose
 from review_app.runs.place import Place, find_run, number_in
@@ -45,24 +45,23 @@ def steps(request: Any, project: Project, trace_id: str) -> HttpResponse:
 @project_page(Role.VIEWER)
 def step(request: Any, project: Project, trace_id: str, number: int) -> HttpResponse:
     run = find_run(project, trace_id)
-    examined, told = examine(run), _step(run, number)
+    excerpt = _excerpt(run, number)
+    told = excerpt.step
     texts = parts_of(told)
     parts = {
         name: Part(name, _render(name, told, text), len(text.encode(errors="replace")))
         for name, text in texts.items()
     }
-    span_ids = {told.span_id, *told.span_ids}
-    spans = [span for span in examined.spans if span.span_id in span_ids][:_SPANS_LISTED]
-    asked = examined.transcript.request
+    asked = told.target_agent and _request(run)
     context = {
         "run": run,
         "told": told,
         "step": run.steps.filter(number=number).first(),
         "parts": parts,
-        "asked": Part("request", render_prose(asked)) if asked and told.target_agent else None,
+        "asked": Part("request", render_prose(asked)) if asked else None,
         "model": preview(told.model or ""),
         "images": [image for image in told.images if is_image(image)][:_IMAGES_SHOWN],
-        "spans": [(span.span_id, preview(span.name)) for span in spans],
+        "spans": [(span.span_id, preview(span.name)) for span in excerpt.spans[:_SPANS_LISTED]],
     }
     return render(request, "runs/step_body.html", context)
 
@@ -72,7 +71,7 @@ def step_text(
     request: Any, project: Project, trace_id: str, number: int, part: str
 ) -> HttpResponse:
     """All of one part of a step, however long."""
-    text = parts_of(_step(find_run(project, trace_id), number)).get(part)
+    text = parts_of(_excerpt(find_run(project, trace_id), number).step).get(part)
     if text is None:
         raise Http404("This step has no such part.")
     return _as_text(text)
@@ -121,11 +120,17 @@ def changes(request: Any, project: Project, trace_id: str) -> HttpResponse:
     return response
 
 
-def _step(run: Run, number: int) -> Step:
-    told = examine(run).transcript.steps
-    if not 1 <= number <= len(told):
+def _excerpt(run: Run, number: int) -> Excerpt:
+    excerpt = open_step(run, number)
+    if excerpt is None:
         raise Http404("This run has no such step.")
-    return told[number - 1]
+    return excerpt
+
+
+def _request(run: Run) -> str | None:
+    """In full, or for a very large run as much as is kept beside it."""
+    is_large = run.span_count > MOST_SPANS_OPENED
+    return run.detail.request if is_large else examine(run).transcript.request
 
 
 def _render(part: str, told: Step, text: str) -> Rendered:
@@ -135,7 +140,7 @@ def _render(part: str, told: Step, text: str) -> Rendered:
 
 
 def _span(run: Run, span_id: str) -> dict[str, Any]:
-    found: Span | None = next((s for s in examine(run).spans if s.span_id == span_id), None)
+    found = open_span(run, span_id)
     if found is None:
         raise Http404("This run has no such span.")
     return {name: value for name, value in asdict(found).items() if value}

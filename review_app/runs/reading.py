@@ -7,6 +7,7 @@ from django.urls import reverse
 from metrics_app.analysis import examine
 from review_app.reviews.panel import RunReviews, shown_suggestions
 from review_app.reviews.queue import Mode
+from review_app.runs.excerpts import MOST_SPANS_OPENED
 from review_app.runs.lines import Stretch, stretch_around
 from review_app.runs.payloads import render_prose
 from traces_app.access import reviewer_name
@@ -15,7 +16,6 @@ from traces_app.models import Run
 from traces_app.text import shorten
 
 _WHOLE_MESSAGE = 4_000
-_MOST_SPANS_OPENED = 2_000  # more would keep the page from opening at once
 
 
 class Reading:
@@ -27,7 +27,7 @@ class Reading:
         )
         self.causes = project_causes(run.project)
         self.suggestions = [] if mode == Mode.GRADE else shown_suggestions(run, self.causes)
-        self.offers_whole_messages = run.span_count <= _MOST_SPANS_OPENED
+        self.offers_whole_messages = run.span_count <= MOST_SPANS_OPENED
         self.shows_whole_messages = (
             self.offers_whole_messages and request.COOKIES.get("misstep_messages") == "whole"
         )

@@ -1,0 +1,96 @@
+"""Opens one step or one span. In a very large run, only the spans around it are read."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ingest.otlp.convert import join_logs, spans_from_request
+from ingest.spans import Span
+from ingest.steps import build_transcript, read_trace
+from ingest.storage import StoredTrace, load_requests
+from ingest.storage.sorting import request_of_spans
+from ingest.transcript import Step
+from metrics_app.analysis import examine
+from traces_app import models
+from traces_app.text import preview
+
+MOST_SPANS_OPENED = 2_000  # more would keep a page from opening at once
+_NEIGHBOURS = 50  # on each side: a call's result can lie in the prompt of the next model call
+_SPAN_ID = re.compile(r"[0-9a-f]{16}\b")  # within an anchor, after its trace's tag
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    step: Step
+    spans: list[Span]  # those that the step was read from
+
+
+def open_step(run: models.Run, number: int) -> Excerpt | None:
+    if run.span_count > MOST_SPANS_OPENED and (excerpt := _from_its_neighbourhood(run, number)):
+        return excerpt
+    examined = examine(run)
+    steps = examined.transcript.steps
+    return _excerpt(steps[number - 1], examined.spans) if 1 <= number <= len(steps) else None
+
+
+def open_span(run: models.Run, span_id: str) -> Span | None:
+    if run.span_count > MOST_SPANS_OPENED:
+        spans = [span for trace in _neighbourhoods(run, {span_id}) for span in trace]
+    else:
+        spans = examine(run).spans
+    return next((span for span in spans if span.span_id == span_id), None)
+
+
+def _from_its_neighbourhood(run: models.Run, number: int) -> Excerpt | None:
+    """None unless those spans alone give the very step that the whole run gave."""
+    row = run.steps.filter(number=number).first() if number <= run.step_count else None
+    if row is None:
+        return None
+    settings = run.project.settings
+    traces = _neighbourhoods(run, set(_SPAN_ID.findall(" ".join(row.anchors))))
+    if not traces:
+        return None
+    transcript = build_transcript([read_trace(spans, settings) for spans in traces], settings)
+    step = next((step for step in transcript.steps if _is_same(step, row)), None)
+    spans = [span for trace in traces for span in trace]
+    return step and _excerpt(replace(step, number=number), spans)
+
+
+def _is_same(step: Step, row: models.Step) -> bool:
+    result = step.result or (step.error and step.error.message)
+    previews = [preview(text or "") for text in (step.text, result)]
+    stored = [row.text or "", row.result or ""]
+    return step.anchors[0] == row.anchors[0] and step.kind == row.kind and previews == stored
+
+
+def _excerpt(step: Step, spans: list[Span]) -> Excerpt:
+    span_ids = {step.span_id, *step.span_ids}
+    return Excerpt(step, [span for span in spans if span.span_id in span_ids])
+
+
+def _neighbourhoods(run: models.Run, span_ids: Collection[str]) -> list[list[Span]]:
+    """One list for each of the run's traces that holds any of these spans."""
+    stored = load_requests(models.Trace.objects.filter(run=run).values_list("pk", flat=True))
+    return [spans for trace in stored.values() if (spans := _around(trace, span_ids))]
+
+
+def _around(trace: StoredTrace, span_ids: Collection[str]) -> list[Span]:
+    """These spans, those that began just before or after them, and the ancestors of all."""
+    items = {
+        span.span_id.hex(): (resource, scope, span)
+        for resource in trace.spans.resource_spans
+        for scope in resource.scope_spans
+        for span in scope.spans
+    }
+    by_start = sorted(items, key=lambda span_id: items[span_id][2].start_time_unix_nano)
+    places = [at for at, span_id in enumerate(by_start) if span_id in span_ids]
+    kept: set[str] = set()
+    for at in places:
+        for span_id in by_start[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]:
+            while span_id in items and span_id not in kept:
+                kept.add(span_id)
+                span_id = items[span_id][2].parent_span_id.hex()
+    spans = spans_from_request(request_of_spans(items[each] for each in items if each in kept))
+    if spans:
+        join_logs(spans, trace.logs)
+    return spans

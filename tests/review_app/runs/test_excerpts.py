@@ -1,0 +1,44 @@
+import pytest
+
+from ingest.otlp.decode import JSON, PROTOBUF, decode_logs, decode_traces
+from ingest.storage import store_logs, store_traces
+from metrics_app.analysis import drain, examine
+from review_app.runs import excerpts
+from review_app.runs.search import parts_of
+from tests.cast import Script, record
+from tests.recordings import RECORDINGS
+
+
+@pytest.fixture(autouse=True)
+def every_run_is_large(monkeypatch):
+    monkeypatch.setattr(excerpts, "MOST_SPANS_OPENED", 0)
+    monkeypatch.setattr(excerpts, "_NEIGHBOURS", 4)
+
+
+def test_a_step_and_its_spans_open_without_reading_the_whole_run(project, monkeypatch):
+    script = Script()
+    for page in range(30):
+        script.call("read", {"page": page}, f"Page {page}.")
+    run = record(project, script.say("Done."))
+    whole = examine(run)
+    monkeypatch.delattr(excerpts, "examine")
+    for step in whole.transcript.steps:
+        opened = excerpts.open_step(run, step.number)
+        assert (opened.step.number, parts_of(opened.step)) == (step.number, parts_of(step))
+        assert all(excerpts.open_span(run, span.span_id) in whole.spans for span in opened.spans)
+    assert excerpts.open_span(run, "no-such-span") is None
+
+
+def test_real_frameworks_steps_read_the_same_from_their_neighbourhood(project):
+    for path in (path for each in RECORDINGS for path in each.requests):
+        if ".logs" in path.suffixes:
+            store_logs(project, decode_logs(path.read_bytes()))
+        else:
+            content_type = JSON if path.suffix == ".json" else PROTOBUF
+            store_traces(project, decode_traces(path.read_bytes(), content_type))
+    drain(project)
+    assert project.runs.count() >= len(RECORDINGS)
+    for run in project.runs.all():
+        for step in examine(run).transcript.steps:
+            assert parts_of(excerpts.open_step(run, step.number).step) == parts_of(step)
+        assert excerpts.open_step(run, run.step_count + 1) is None
