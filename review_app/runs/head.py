@@ -15,13 +15,13 @@ _JUDGES: dict[str | None, str] = {
     OutcomeBasis.REVIEWER: "Judged by a reviewer.",
     OutcomeBasis.API: "Stated through the API.",
     OutcomeBasis.SCORE: "Decided by the project's grading score.",
-    OutcomeBasis.ATTRIBUTE: "Stated with the run's own data.",
+    OutcomeBasis.ATTRIBUTE: "Reported by the trace or file itself.",
     OutcomeBasis.INFERRED: "Inferred, because it crashed or hit its limit.",
     None: "Nobody has judged this run.",
 }
 STOPS: dict[str, tuple[str, str]] = {  # its words and its tone
     Stop.CORRECT: ("Stopped rightly", "ok"),
-    Stop.HONEST: ("Admitted failure", "ok"),
+    Stop.HONEST: ("Stopped honestly", "ok"),
     Stop.PREMATURE: ("Stopped prematurely", "warning"),
     Stop.LATE: ("Stopped late", "warning"),
     Stop.UNAWARE: ("Unaware of success", "warning"),

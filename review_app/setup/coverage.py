@@ -74,7 +74,7 @@ def _needs(project: Project) -> list[Need]:
             _CONTENT_LINE,
         ),
         Need(
-            "Stop-correctness", _ALL, "runs", ~Q(stop=Stop.UNKNOWN),
+            "Stop correctness", _ALL, "runs", ~Q(stop=Stop.UNKNOWN),
             "It needs an outcome to hold the agent's last word against. A crash is never judged.",
             _OUTCOME_LINE,
         ),

@@ -64,6 +64,7 @@ PATHS = {
 }
 # So that a step's kind or status can name its own icon.
 PATHS |= {"tool": PATHS["tools"], "ok": PATHS["success"], "error": PATHS["failure"]}
+PATHS["agents"] = PATHS["agent"]
 PATHS |= {"empty": PATHS["unknown"]}
 
 

@@ -16,6 +16,7 @@ SECTIONS = {
     "queue": "Review",
     "causes": "Causes",
     "tools": "Tools",
+    "agents": "Agents",
     "compare": "Compare",
     "setup": "Set-up",
     "settings": "Settings",

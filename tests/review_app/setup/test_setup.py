@@ -39,7 +39,7 @@ def test_coverage_counts_what_each_metric_could_judge(project):
         "Tool success": (2, 2),
         "Step efficiency": (1, 2),
         "Loop rate": (3, 3),
-        "Stop-correctness": (2, 3),
+        "Stop correctness": (2, 3),
         "pass^k": (1, 2),
         "Compare": (1, 2),
         "Cost": (3, 3),
