@@ -12,7 +12,7 @@ from tests.recordings import RECORDINGS
 @pytest.fixture(autouse=True)
 def every_run_is_large(monkeypatch):
     monkeypatch.setattr(excerpts, "MOST_SPANS_OPENED", 0)
-    monkeypatch.setattr(excerpts, "_NEIGHBOURS", 4)
+    monkeypatch.setattr(excerpts, "_NEIGHBOURS", 10)
 
 
 def test_a_step_and_its_spans_open_without_reading_the_whole_run(project, monkeypatch):
