@@ -19,6 +19,7 @@ from benchmarks.throughput.peers import PEERS, Peer, running_peer
 from benchmarks.throughput.sender import BenchmarkError
 from benchmarks.throughput.workers import measure_workers
 
+_BUSY = " **The machine was busy, so do not rely on the rates or on their ratios.**"
 _ROOT = Path(__file__).parents[2]
 _PAGE = _ROOT / "docs" / "performance.md"
 _CHART = _ROOT / "docs" / "images" / "throughput.svg"
@@ -91,11 +92,13 @@ def _measure(count: int, peers: Sequence[Peer], loads: Sequence[Load]) -> tables
 def _conditions(rounds: int, peers: Sequence[Peer], loads: Sequence[Load]) -> str:
     sizes = ", ".join(f"{load.counts['spans']:,}" for load in loads)
     versions = [f"Python {platform.python_version()}", *(f"{p.name} {p.version}" for p in peers)]
+    load_average = os.getloadavg()[0]
     return (
         f"Rounds: {rounds}. Spans in the three loads: {sizes}. {', '.join(versions)}. "
         f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, "
-        f"with a load average of {os.getloadavg()[0]:.1f} beforehand."
+        f"with a load average of {load_average:.1f} beforehand."
+        f"{_BUSY if load_average > psutil.cpu_count() / 2 else ''}"
     )
 
 

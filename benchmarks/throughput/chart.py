@@ -34,6 +34,8 @@ def draw(rounds: Rounds) -> str:
     for down, row in enumerate(rows):
         for across, measure in enumerate(row):
             x, y = _MARGIN + across * _PANEL_WIDTH, _MARGIN + down * row_height
+            if across == 0 or measure.what != row[across - 1].what:
+                shapes.append(f'<text class="heading" x="{x}" y="{y + 12}">{measure.what}</text>')
             shapes += [f'<g transform="translate({x} {y})">', *_panel(measure, rounds), "</g>"]
     return "\n".join([*shapes, "</svg>", ""])
 
@@ -41,7 +43,6 @@ def draw(rounds: Rounds) -> str:
 def _panel(measure: Measure, rounds: Rounds) -> Iterator[str]:
     load = measure.title.removeprefix(measure.what).strip(", ").replace("`", "")
     better = "more is better" if measure.more_is_better else "less is better"
-    yield f'<text class="heading" y="12">{measure.what}</text>'
     yield f'<text class="note" y="30">{" · ".join(filter(None, [load, better]))}</text>'
     values = measure.medians(rounds)
     for line, (product, value) in enumerate(values.items(), 2):

@@ -92,7 +92,7 @@ def temporary_data_dir() -> Iterator[Path]:
 
 def default_environment(data_dir: Path) -> dict[str, str]:
     """Without the caller's settings, so that nothing is tuned and no real database is written."""
-    settings = ("MISSTEP_", "DATABASE_URL", "CELERY_", "DJANGO_", "PG")
+    settings = ("MISSTEP_", "DATABASE_URL", "CELERY_", "DJANGO_", "PG", "PYTHONDONTWRITEBYTECODE")
     kept = {
         name: value
         for name, value in os.environ.items()
