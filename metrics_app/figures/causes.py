@@ -4,12 +4,20 @@ from dataclasses import dataclass
 
 from django.db.models import Count
 
+from metrics_app.figures.groups import group_of
+from metrics_app.figures.sums import sum_runs
 from metrics_app.statistics.rates import Rate, product, proportion
 from traces_app.filter_fields import write_range
 from traces_app.filters import HAS_ORIGIN, ORIGIN_PERCENT
+from traces_app.review_filters import ReviewFilters
 from traces_app.selection import Selection
 from traces_app.vocabulary import Outcome
 
+# These choose among failures or their reviews. Under them, a failure rate would mean nothing.
+NOT_OF_THE_RATE = (
+    *("outcome", "needs_review", "reviewed", "sampled", "cause", "origin_percent"),
+    *ReviewFilters.declared_filters,
+)
 _PARTS_OF_A_RUN = ["First fifth", "Second fifth", "Middle", "Fourth fifth", "Last fifth"]
 _PART_PERCENT = 100 // len(_PARTS_OF_A_RUN)
 
@@ -38,6 +46,9 @@ def cost_of(failures_with_cause: int, reviewed_failures: int, success: Rate) -> 
 
 def cause_costs(selection: Selection, success: Rate) -> list[CauseCost]:
     """Costliest first. `success` is the `best_success` of the same runs."""
+    if (unnarrowed := selection.without(*NOT_OF_THE_RATE)) is not selection:
+        success = group_of(sum_runs(unnarrowed.runs, unnarrowed.peers).total()).best_success
+    selection = selection.without("cause")  # a cause's share needs the other causes
     failures = selection.narrow(fell_short="success")
     counts = list(
         selection.runs.filter(outcome=Outcome.FAILURE, cause__isnull=False)

@@ -4,7 +4,8 @@ from urllib.parse import urlencode
 
 from metrics_app.charts.plots import rate_lines
 from metrics_app.charts.shapes import Chart, Point, Series, counting
-from review_app.causes.ranking import RankedCause, Ranking, Rankings
+from metrics_app.figures.causes import CauseCost
+from review_app.causes.ranking import Ranking, Rankings
 from traces_app.filter_fields import MAX_VALUES
 from traces_app.formatting import percent, points
 from traces_app.models import Project
@@ -16,7 +17,7 @@ _BAR_KEYS = ("name", "x", "y", "customdata", "hovertext", "hoverinfo")
 
 
 def over_time(
-    project: Project, rankings: Rankings, shown: list[RankedCause], *, with_rest: bool
+    project: Project, rankings: Rankings, shown: list[CauseCost], *, with_rest: bool
 ) -> Chart | None:
     """Stacked costs, or shares where a period has no failure rate. It needs two periods."""
     periods = rankings.over_time

@@ -12,10 +12,9 @@ from django.views.decorators.http import require_POST, require_safe
 from metrics_app.charts.plots import count_bars
 from metrics_app.charts.shapes import Chart, Series, count_point
 from metrics_app.dashboard.selecting import selects
-from metrics_app.figures.causes import Share
+from metrics_app.figures.causes import CauseCost, Share
 from review_app.causes import charts, notes
 from review_app.causes.coverage import CauseBasis
-from review_app.causes.ranking import RankedCause
 from review_app.causes.reader import Reader
 from review_app.causes.report import CausesReport, causes_report
 from review_app.reviews.panel import cause_groups
@@ -37,7 +36,7 @@ _NOTES_A_PAGE = 30
 @dataclass(frozen=True)
 class Row:
     cause: Cause
-    ranked: RankedCause | None  # None where only runs that are not known to have failed have it
+    ranked: CauseCost | None  # None where only runs that are not known to have failed have it
     basis: CauseBasis | None
     is_chosen: bool
     query: str  # of this page, with the cause chosen

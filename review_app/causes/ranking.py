@@ -9,33 +9,17 @@ from urllib.parse import quote
 from django.db.models import Case, Count, IntegerField, Q, Value, When
 
 from metrics_app.figures.adding import SumTable
-from metrics_app.figures.causes import cost_of
+from metrics_app.figures.causes import NOT_OF_THE_RATE, CauseCost, cost_of
 from metrics_app.figures.groups import group_of
 from metrics_app.figures.periods import Period, period_index, periods_of
 from metrics_app.figures.sums import RunSums
 from metrics_app.statistics.rates import Rate, proportion
 from traces_app.metric_filters import GRADED_AT_RANDOM
 from traces_app.models import Cause
-from traces_app.review_filters import ReviewFilters
 from traces_app.selection import Selection
 from traces_app.vocabulary import Outcome
 
-# These choose among failures or their reviews. Under them, a failure rate would mean nothing.
-_NOT_OF_THE_RATE = (
-    *("outcome", "needs_review", "reviewed", "sampled", "cause", "origin_percent"),
-    *ReviewFilters.declared_filters,
-)
 _NO_RUNS = SumTable(RunSums, {}).total()
-
-
-@dataclass(frozen=True, slots=True)
-class RankedCause:
-    key: str
-    name: str
-    group: str
-    share: Rate  # of the failures that have a cause
-    cost: Rate  # the most that fixing it could add to the success rate
-    query: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +29,11 @@ class Ranking:
     key: str | None
     success: Rate
     failures_with_cause: int
-    causes: list[RankedCause]  # costliest first
+    causes: list[CauseCost]  # costliest first
     query: str
 
     @property
-    def by_key(self) -> dict[str, RankedCause]:
+    def by_key(self) -> dict[str, CauseCost]:
         return {cause.key: cause for cause in self.causes}
 
 
@@ -96,7 +80,7 @@ def rank_causes(selection: Selection, causes: Iterable[Cause]) -> Rankings:
     times: dict[int | None, _Tally] = defaultdict(_Tally)
 
     graded = Case(When(GRADED_AT_RANDOM, then=True), default=False)
-    outcomes = selection.without(*_NOT_OF_THE_RATE).runs.order_by()
+    outcomes = selection.without(*NOT_OF_THE_RATE).runs.order_by()
     for task_type, at, outcome, is_graded, runs in _counted(outcomes, place, "outcome", graded):
         for tally in (whole, types[task_type], times[at]):
             tally.outcomes[outcome, is_graded] += runs
@@ -136,7 +120,7 @@ def _ranking(key: str | None, tally: _Tally, runs: Selection, causes: dict[int, 
     success, total, query = tally.success, tally.causes.total(), runs.query
     counts = [(causes[pk], hits) for pk, hits in tally.causes.items() if pk in causes]
     ranked = [
-        RankedCause(
+        CauseCost(
             cause.key,
             cause.name,
             cause.group,

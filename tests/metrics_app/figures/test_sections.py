@@ -141,6 +141,16 @@ def test_compounding_takes_length_from_the_task_and_not_from_its_failures(projec
     assert listed(project, fit.lengths[0]) == 25
 
 
+@pytest.mark.parametrize("filters", [{"outcome": "failure"}, {"reviewed": True}, {"cause": "loop"}])
+def test_choosing_among_failures_does_not_raise_what_a_cause_costs(project, filters):
+    causes = causes_by_key(project)
+    for key in ("loop", "wrong_tool"):
+        make_run(project, outcome="failure", reviewed=True, cause=causes[key])
+        make_run(project, outcome="success")
+    costs = cause_costs(Selection.of(project, filters), proportion(0, 2))
+    assert [each.cost.value for each in costs] == [0.25, 0.25]
+
+
 def test_a_cause_costs_its_share_of_the_failure_rate(project):
     causes = causes_by_key(project)
     reviewed = {"outcome": "failure", "reviewed": True, "step_count": 5}
