@@ -5,6 +5,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from ingest.steps.labels import read_outcome
 from review_app.reviews.serializers import AnyTextField, ReviewSerializer
 from traces_app.text import LABEL_LENGTH
 from traces_app.vocabulary import (
@@ -146,8 +147,15 @@ class LabelsSerializer(serializers.Serializer):
         return labels
 
 
+class _OutcomeField(serializers.ChoiceField):
+    """Takes the same spellings as `task.outcome`."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(read_outcome(data) or data)
+
+
 class OutcomeSerializer(serializers.Serializer):
-    outcome = _word(Outcome, help_text="`unknown` takes an earlier one back.")
+    outcome = _OutcomeField(choices(Outcome), help_text="`unknown` takes an earlier one back.")
 
 
 class ScoreSerializer(serializers.Serializer):

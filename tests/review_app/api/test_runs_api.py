@@ -162,3 +162,12 @@ def test_only_an_admin_deletes_a_run(api, admin_client, project):
 
     assert (api.delete(url).status_code, project.runs.count()) == (403, 1)
     assert (admin_client.delete(url).status_code, project.traces.count()) == (204, 0)
+
+
+@pytest.mark.parametrize(
+    ("given", "taken"),
+    [("PASS", "success"), (True, "success"), (0, "failure"), ("maybe", None), ([1], None)],
+)
+def test_an_outcome_is_spelt_as_in_the_attribute(api, given, taken):
+    answer = api.put(f"{API}/runs/{'1' * 32}/outcome", {"outcome": given})
+    assert (answer.status_code, answer.json().get("outcome")) == (200 if taken else 400, taken)
