@@ -72,6 +72,8 @@ def check_threshold(
     detail = f"{percent(rate['value'], 1)}, n = {rate['n']:,}"
     if rate["low"] is not None:
         detail += f", 95% interval {percent(rate['low'], 1)} to {percent(rate['high'], 1)}"
+    if threshold.metric == "success" and group["unknown_outcomes"]:
+        detail += f", leaving out {group['unknown_outcomes']:,} with no outcome"
     if rate["n"] < least_n:
         return Check(name, "too_little_data", f"{detail}; {least_n} are needed", rate["value"])
     if not _meets(threshold, rate["value"]):

@@ -1,9 +1,12 @@
 import json
+from dataclasses import asdict
 
 import pytest
 from typer.testing import CliRunner
 
 from ingest.storage import store_traces
+from metrics_app.gate import Threshold, check_threshold
+from metrics_app.statistics.rates import proportion
 from misstep.cli import load_commands
 from tests.cast import Script, make_runs
 
@@ -87,3 +90,10 @@ def test_gate_adds_a_markdown_summary_in_which_names_stay_text(runs, tmp_path):
 
     assert summary.read_text().startswith("Earlier.\n### Misstep: Gate not met: 1 of 2 checks.")
     assert r"| FAILED | v2 does no harm against v1 on easy\|\[x\] |" in summary.read_text()
+
+
+def test_a_gate_on_success_says_how_many_runs_it_could_not_judge():
+    group = {"success": asdict(proportion(20, 20)), "unknown_outcomes": 80}
+    threshold = Threshold.read("success=0.9", is_least=True)
+    check = check_threshold(threshold, group, least_n=20, confident=False)
+    assert check.detail.endswith("leaving out 80 with no outcome")
