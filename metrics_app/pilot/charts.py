@@ -43,7 +43,7 @@ def break_even(
             "textfont": {"color": "text"},
         }
     layout["xaxis"] |= {"tickformat": ".0%", "range": [-0.03, 1.03], "dtick": 0.2}
-    layout["yaxis"] = {"tickformat": "+.0%", "title": {"text": "Change in success"}}
+    layout["yaxis"] = {"title": {"text": "Change in success"}, **_ticks_in_points(task_types)}
     if comparison.break_even is not None:
         layout |= _break_even_mark(comparison.break_even)
     return chart
@@ -88,6 +88,14 @@ def _task_type_point(effect: TaskTypeEffect, url_of: Callable[[str], str]) -> Po
         x=effect.failure_rate,
         colour=_COLOURS.get(effect.advice, "unknown"),
     )
+
+
+def _ticks_in_points(task_types: Sequence[TaskTypeEffect]) -> dict[str, object]:
+    """A difference of two rates is in points, which Plotly's own formats cannot write."""
+    ends = [abs(end or 0) for each in task_types for end in (each.delta_low, each.delta_high)]
+    step = 20 if max(ends, default=0) > 0.3 else 10
+    values = [tick / 100 for tick in range(-100, 101, step)]
+    return {"tickvals": values, "ticktext": list(map(points, values))}
 
 
 def _label_places(task_types: Sequence[TaskTypeEffect]) -> list[str]:

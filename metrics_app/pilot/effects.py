@@ -10,7 +10,7 @@ from metrics_app.statistics import paired
 from metrics_app.statistics.comparisons import FALSE_ALARM_RATE, beyond_chance
 
 PilotVerdict = Literal["helps", "hurts", "inconclusive"]
-Advice = Literal["on", "off", "leans_on", "leans_off", "even"]
+Advice = Literal["on", "off", "probably_on", "probably_off", "even"]
 
 _GAIN = {"recovered": 1, "disrupted": -1}
 
@@ -112,7 +112,7 @@ def _advice(effect: Effect, is_firm: bool) -> Advice:
         return "even"
     if is_firm:
         return "on" if effect.delta > 0 else "off"
-    return "leans_on" if effect.delta > 0 else "leans_off"
+    return "probably_on" if effect.delta > 0 else "probably_off"
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -102,7 +102,7 @@ def test_advice_differs_by_task_type_where_the_whole_is_inconclusive():
     advice = {each.task_type: each.advice for each in pilot.task_types}
     assert (pilot.verdict, advice) == (
         "inconclusive",
-        {"hard": "on", "easy": "off", "rare": "leans_on"},
+        {"hard": "on", "easy": "off", "rare": "probably_on"},
     )
 
 
