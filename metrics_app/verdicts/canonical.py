@@ -3,6 +3,7 @@
 import json
 import re
 from hashlib import blake2b
+from http import HTTPStatus
 from typing import Any
 
 import orjson
@@ -40,8 +41,10 @@ _VOLATILE = re.compile(
 )
 _UUIDS = re.compile(_UUID, re.IGNORECASE)
 _JSON_QUOTE = re.compile(r'(?<!\\)"')
+_STATUS_PHRASES = "|".join(f"{each.value} {each.phrase}" for each in HTTPStatus if each >= 400)
 _PARTICULARS = re.compile(
-    r"""(?<!\w)(?:'[^']{1,80}'|"[^"]{1,80}"|[\w.+-]{1,64}@[\w.-]{1,64}|https?://\S{1,200}"""
+    rf"(?<!\w)(?!{_STATUS_PHRASES}|(?<=HTTP )[45]\d\d\b)"
+    r"""(?:'[^']{1,80}'|"[^"]{1,80}"|[\w.+-]{1,64}@[\w.-]{1,64}|https?://\S{1,200}"""
     r"""|[#$]?[\w-]{0,40}\d(?:[\w-]|[.,:/](?=\w)){0,60})"""
 )
 

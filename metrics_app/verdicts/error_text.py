@@ -25,7 +25,7 @@ _LEADING_ERROR = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_HTML_HEADING = re.compile(r"<(?:title|h1)[^>]{0,200}>\s{0,20}([^<]{1,120})", re.IGNORECASE)
+_HTML_HEADING = re.compile(r"<(?:title|h1|body)[^>]{0,200}>\s{0,20}([^<\s][^<]{0,119})", re.I)
 _ERROR_HEADING = re.compile(
     r"(?:(?:http )?error:? |http )?[45]\d\d\W{0,3}"
     r"(?:$|\w{0,12} ?(?:error|not f|bad|unauthori|forbidden|many|server|unavailable|temporar|time))"

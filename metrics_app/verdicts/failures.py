@@ -6,6 +6,7 @@ from typing import Any
 
 from ingest.transcript import CallError, Step, ToolDefinition
 from metrics_app.verdicts.case import Failure
+from metrics_app.verdicts.payloads import NOT_JSON, parse
 from traces_app.vocabulary import ToolFailure
 
 MESSAGE_READ = 500
@@ -62,7 +63,8 @@ def classify(
     error = step.error or CallError()
     said = f"{error.type or ''} {message[:MESSAGE_READ]}".strip()
     transient = transient_kind(said, error.http_status)
-    if _NO_SUCH_TOOL.search(said) or (error.rejected and offered and step.tool not in offered):
+    not_offered = offered and step.tool not in offered and not step.target_agent
+    if _NO_SUCH_TOOL.search(said) or (not_offered and (error.rejected or not transient)):
         return Failure(ToolFailure.MALFORMED_CALL, message, no_such_tool=True)
     if error.rejected or (not transient and _is_malformed(step, said, offered)):
         return Failure(ToolFailure.MALFORMED_CALL, message)
@@ -84,7 +86,8 @@ def _is_malformed(step: Step, said: str, offered: Mapping[str, ToolDefinition]) 
     if _BAD_ARGUMENTS.search(said):
         return True
     if isinstance(step.arguments, str):
-        return step.arguments.lstrip().startswith("{") and not step.incomplete
+        text = step.arguments.strip()  # many instrumentations record a Python repr
+        return text.startswith("{") and not step.incomplete and parse(text) is NOT_JSON
     definition = offered.get(step.tool or "")
     if definition is None or not definition.schema or not isinstance(step.arguments, dict):
         return False

@@ -63,12 +63,31 @@ def _never(case: Case) -> StopVerdict | None:
     if transcript.ending is Ending.LIMIT:
         detail = f": {quoted(transcript.ending_detail)}" if transcript.ending_detail else "."
         return StopVerdict(Stop.NEVER, f"A step or time limit cut the run off{detail}", last)
+    if place is not None and _fell_silent(case, place):
+        reason = "The run failed, and ends after a call without answering the user's last turn."
+        return StopVerdict(Stop.NEVER, reason, last)
     if place is None or (start := case.verdicts[place].loop_start) is None:
         return None
     if last in case.call_at and case.last_word.claim:
         return None  # it left the loop to answer, though the answer is no step of its own
     return StopVerdict(
         Stop.NEVER, f"The run ended inside the loop that began at step {start}.", last
+    )
+
+
+def _fell_silent(case: Case, last_place: int) -> bool:
+    """A hand-written loop that runs out of steps raises nothing; the agent just stops answering.
+
+    Only an agent that spoke earlier can be told from one whose words are not recorded.
+    """
+    return (
+        case.outcome is Outcome.FAILURE
+        and case.transcript.ending is Ending.FINISHED
+        and case.last_word.claim is None
+        and case.steps[last_place].kind is StepKind.TOOL
+        and case.steps[last_place].ran
+        and case.verdicts[last_place].loop_start is None
+        and any(step.kind is StepKind.MESSAGE for step in case.steps)
     )
 
 

@@ -47,6 +47,8 @@ def judged(step, **fields):
         "{'error': 'no', 'retry': False}",
         "Error: no such order",
         "<html><h1>404 Page Not Found</h1></html>",
+        "<html><body>Internal Server Error</body></html>",
+        "<html><body>\n  <h1>Bad Gateway</h1></body></html>",
         "  ERROR: no",
         "Error executing tool get_order: no",
         "ValueError: no",
@@ -233,6 +235,9 @@ def test_inconsistent_results(between, tool, expected):
             '{"ok": false, "why": "no seat on \\"Blue Jay\\"", "id": "A-7"}',
             "{ok: false, why: no seat on …, id: …}",
         ),
+        ("Order 404 not found", "Order … not found"),
+        ("429 Too Many Requests for A-1", "429 Too Many Requests for …"),
+        ("HTTP 502 from node 7", "HTTP 502 from node …"),
         ("total is $1,305.50, but paid 255.", "total is …, but paid …."),
         (
             "No contact 'Mia Li' or mia@example.com; it doesn't exist",
@@ -242,3 +247,17 @@ def test_inconsistent_results(between, tool, expected):
 )
 def test_errors_group_without_their_particulars(message, signature):
     assert error_signature(message) == signature
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "error", "failure"),
+    [
+        ("get_order", "{'id': 7}", "boom", "exception"),
+        ("get_order", "{'id': ", "boom", "malformed_call"),
+        ("get_odrer", {"id": 7}, "boom", "malformed_call"),
+        ("get_odrer", {"id": 7}, "timed out", "timeout"),
+    ],
+)
+def test_when_a_failed_call_was_malformed(tool, arguments, error, failure):
+    step = call(tool, arguments) | {"error": CallError(message=error)}
+    assert judged(step, tools=OFFERED) == failure

@@ -48,6 +48,7 @@ SUCCESS, FAILURE = Outcome.SUCCESS, Outcome.FAILURE
         ),
         pytest.param([final(None)], {}, "correct", "premature", id="words not captured"),
         pytest.param([LOOK], {}, "unknown", "unknown", id="no last word"),
+        pytest.param([say("Which?"), user("7"), LOOK], {}, "unknown", "never", id="fell silent"),
         pytest.param([LOOK] * 4 + [final()], {}, "late", "premature", id="three idle calls"),
         pytest.param([LOOK] * 3 + [final()], {}, "correct", "premature", id="two idle calls"),
         pytest.param([LOOK] * 3, {}, "never", "never", id="inside a loop"),
