@@ -114,7 +114,8 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": r"/api/v1/projects/\{project\}",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # enums stay in place: as components, two called `kind` collide
+    # Without the default hook, enums stay in place: as components, two called `kind` collide.
+    "POSTPROCESSING_HOOKS": ["review_app.accounts.api_reference.add_summaries"],
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "defaultModelsExpandDepth": 0},
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

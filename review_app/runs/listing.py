@@ -14,8 +14,9 @@ from review_app.runs.filter_menu import filter_menu
 from review_app.runs.place import Place
 from traces_app.access import Role, project_page, reviewer_name
 from traces_app.filters import BadFilterError
-from traces_app.models import Project, Review, Run
+from traces_app.models import Project, Review, Run, Step
 from traces_app.models.runs import STRIP_LETTERS
+from traces_app.step_filter import read_step
 from traces_app.text import preview
 from traces_app.vocabulary import FindingKind
 
@@ -70,6 +71,7 @@ def runs(request: Any, project: Project) -> HttpResponse:
     context = {
         "page": page,
         "rows": [Row(run, place.run_url(run.trace_id), run.pk in hidden) for run in page],
+        "matching_steps": _matching_steps(place),
         "has_runs": bool(page) or project.runs.exists(),
         "headings": place.order.headings(),
         "query": query,
@@ -100,6 +102,14 @@ def save_view(request: Any, project: Project) -> HttpResponse:
 def delete_view(request: Any, project: Project, pk: int) -> HttpResponse:
     project.views.filter(pk=pk).delete()
     return redirect(Place.of(request, queued=False).url("runs"))
+
+
+def _matching_steps(place: Place) -> int | None:
+    """A count of calls opens the runs that hold them, so the list gives that count as well."""
+    asked = [each for each in place.parameters.getlist("step") if each.strip()]
+    if len(asked) != 1:
+        return None
+    return Step.objects.filter(read_step(asked[0].strip()), run__in=place.runs.values("pk")).count()
 
 
 def _hidden_reviews(request: Any, project: Project, listed: list[Run]) -> set[int]:

@@ -1,5 +1,6 @@
 """A run's expected actions beside the ones that it took."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from django.utils.safestring import SafeString
 from metrics_app.verdicts.roles import role_by_name
 from review_app.runs.differences import marked
 from traces_app.models import Run
-from traces_app.text import shorten
+from traces_app.text import json_text, shorten, storable
 from traces_app.vocabulary import Choice, ToolRole
 
 _MOST_ROWS = 100
@@ -75,10 +76,19 @@ def _weight(action: Action) -> tuple[bool, float]:
 
 def _action(match: dict[str, Any]) -> Action:
     name, step = match["name"], match["step"]
-    arguments = match["arguments"] and shorten(match["arguments"], _VALUE_LENGTH)
+    arguments = match["arguments"] and shorten(_as_in_a_call(match["arguments"]), _VALUE_LENGTH)
     if differences := [_difference(**each) for each in match["differences"]]:
         return Action("differs", name, step, arguments, differences)
     return Action("matched" if step else "missed", name, step, arguments)
+
+
+def _as_in_a_call(arguments: str) -> str:
+    """Expected arguments are kept as JSON, and the transcript writes `id=7, reason="late"`."""
+    try:
+        named = json.loads(arguments).items()
+    except (ValueError, RecursionError, AttributeError):
+        return arguments
+    return storable(", ".join(f"{name}={json_text(value)}" for name, value in named))
 
 
 def _difference(path: str, expected: str | None, actual: str | None) -> Difference:

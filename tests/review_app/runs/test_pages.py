@@ -187,3 +187,17 @@ def test_a_trace_says_how_far_it_has_come(project, ann):
 def test_odd_addresses(project, suffix, status):
     run = record(project, refund())
     assert member(project, "viewer").get(f"{RUNS}/{run.trace_id}{suffix}").status_code == status
+
+
+def test_a_list_opened_from_a_count_of_calls_gives_that_count_too(project, ann):
+    twice = Script().call("pay", {"id": 1}, error="Down").call("pay", {"id": 2}, error="Down")
+    record(project, twice, Script().call("pay", error="Down").call("pay"), Script().call("pay"))
+    assert "Runs 2, with 3 matching steps" in words(ann.get(f"{RUNS}?step=tool:pay,status:error"))
+    assert "matching" not in words(ann.get(RUNS))
+
+
+def test_a_missed_action_is_written_as_calls_are(project, ann):
+    expected = [{"name": "refund", "arguments": {"id": 2**70, "why": "späť", "tags": [1.5]}}]
+    run = record(project, Script(expected_actions=expected).say("Done."))
+    shown = words(ann.get(f"{RUNS}/{run.trace_id}"))
+    assert f'Missed refund(id={2**70}, why="späť", tags=[1.5])' in shown
