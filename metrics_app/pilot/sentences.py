@@ -56,6 +56,8 @@ def notes(
     if len(task_types) > 1:
         yield from _where(task_types)
     yield _break_even(effect)
+    if effect.verdict == "inconclusive" and (effect.delta_low or 0) * (effect.delta_high or 0) > 0:
+        yield "The interval leaves out 0 but is approximate; the verdict goes by the exact test."
     if effect.tasks_to_settle:
         yield (
             f"If the change is as large as it looks, about {number(effect.tasks_to_settle)} tasks "

@@ -167,3 +167,9 @@ def test_three_defences_on_agentdojo(project, datasets):
     ]:
         pilot = compare(Selection(project), base, f"{base}-{defence}")
         assert (table(pilot), pilot.p_value, pilot.verdict) == (cells, p_value, verdict)
+
+
+@pytest.mark.parametrize(("recovered", "is_explained"), [(1, False), (5, True), (6, False)])
+def test_an_interval_that_seems_to_contradict_the_verdict_is_explained(recovered, is_explained):
+    notes = compared(*pilot_of({"-+": recovered})).notes
+    assert any("leaves out 0" in note for note in notes) == is_explained
