@@ -161,7 +161,8 @@ class RunFilter(ReviewFilters):
 
     def __init__(self, data: Mapping[str, Any], project: Project) -> None:
         # A filter set deep-copies each of its filters, which costs more than most queries.
-        self.base_filters = {name: each for name, each in self.base_filters.items() if name in data}
+        known = self.declared_filters
+        self.base_filters = {name: known[name] for name in known if name in data}
         super().__init__(data, project.runs.all())
         self.project = project
 
