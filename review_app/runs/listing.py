@@ -13,10 +13,9 @@ from review_app.reviews.queue import NEEDS_REVIEW, Mode
 from review_app.runs.filter_menu import filter_menu
 from review_app.runs.place import Place
 from traces_app.access import Role, project_page, reviewer_name
-from traces_app.filters import BadFilterError
+from traces_app.filters import BadFilterError, RunFilter
 from traces_app.models import Project, Review, Run, Step
 from traces_app.models.runs import STRIP_LETTERS
-from traces_app.step_filter import read_step
 from traces_app.text import preview
 from traces_app.vocabulary import FindingKind
 
@@ -106,10 +105,13 @@ def delete_view(request: Any, project: Project, pk: int) -> HttpResponse:
 
 def _matching_steps(place: Place) -> int | None:
     """A count of calls opens the runs that hold them, so the list gives that count as well."""
-    asked = [each for each in place.parameters.getlist("step") if each.strip()]
-    if len(asked) != 1:
+    if "step" not in place.parameters:
         return None
-    return Step.objects.filter(read_step(asked[0].strip()), run__in=place.runs.values("pk")).count()
+    form = RunFilter(place.parameters, place.project).form
+    conditions = form.cleaned_data["step"] if form.is_valid() else []
+    if len(conditions) != 1:
+        return None
+    return Step.objects.filter(*conditions, run__in=place.runs.values("pk")).count()
 
 
 def _hidden_reviews(request: Any, project: Project, listed: list[Run]) -> set[int]:

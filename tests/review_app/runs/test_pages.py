@@ -193,7 +193,8 @@ def test_a_list_opened_from_a_count_of_calls_gives_that_count_too(project, ann):
     twice = Script().call("pay", {"id": 1}, error="Down").call("pay", {"id": 2}, error="Down")
     record(project, twice, Script().call("pay", error="Down").call("pay"), Script().call("pay"))
     assert "Runs 2, with 3 matching steps" in words(ann.get(f"{RUNS}?step=tool:pay,status:error"))
-    assert "matching" not in words(ann.get(RUNS))
+    for query in ("", "step=", "step=tool:%00", "step=tool:pay&step=status:error"):
+        assert "matching" not in words(ann.get(f"{RUNS}?{query}"))
 
 
 def test_a_missed_action_is_written_as_calls_are(project, ann):
