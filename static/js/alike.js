@@ -57,11 +57,16 @@ document.addEventListener("click", ({ target }) => {
   if (row) mark(rows().indexOf(row)); // moving the focus would make htmx forget the button pressed
 });
 
-document.addEventListener("htmx:beforeSend", () => (isSaving = true));
-for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
-  document.addEventListener(failure, () => (isSaving = false));
+// Only a save holds the keys back or redraws the list; the sidebar's polling must do neither.
+function onSave(type, act) {
+  document.addEventListener(type, ({ detail }) => detail.requestConfig?.verb === "post" && act());
 }
-document.addEventListener("htmx:afterSettle", () => {
+
+onSave("htmx:beforeSend", () => (isSaving = true));
+for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  onSave(failure, () => (isSaving = false));
+}
+onSave("htmx:afterSettle", () => {
   isSaving = false;
   start();
 });

@@ -18,6 +18,7 @@ def test_the_runs_like_a_reviewed_one_are_confirmed_by_keyboard(project, page, v
     expect(page.locator(".step[aria-current]")).to_be_visible()
     press(page, "a Enter")
     expect(page.get_by_role("link", name="4 more like it")).to_be_visible()
+    page.route("**/backlog*", lambda _unanswered: None)  # a slow poll must not swallow keys
     press(page, "l")
 
     rows = page.locator(".matches > li")
