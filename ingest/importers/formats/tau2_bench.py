@@ -145,7 +145,7 @@ def _children(simulation: _Simulation, model: str | None) -> list[Child]:
     """What the simulated user does with its own tools is kept, as spans that are no steps."""
     seen: list[Placed] = []
     unseen: list[Child] = []
-    for raw, message in zip(simulation.messages, read_messages(simulation.messages), strict=True):
+    for raw, message in _messages(simulation):
         is_users_call = message.said.speaker is Speaker.USER and bool(raw.get("tool_calls"))
         is_users_result = raw.get("requestor") == "user" and bool(message.said.results)
         if is_users_call or is_users_result:
@@ -153,6 +153,18 @@ def _children(simulation: _Simulation, model: str | None) -> list[Child]:
         if not is_users_result and (message.said.text or not is_users_call):
             seen.append(message)
     return sorted([*message_spans(seen, model), *unseen], key=lambda child: child.source_index)
+
+
+def _messages(simulation: _Simulation) -> Iterator[tuple[dict[str, Any], Placed]]:
+    """The results of parallel calls may come wrapped in one message, whose place they share."""
+    flat = [
+        (index, raw)
+        for index, message in enumerate(simulation.messages)
+        for raw in shaped(message.get("tool_messages") or [message], list[dict[str, Any]])
+    ]
+    for (index, raw), placed in zip(flat, read_messages([raw for _, raw in flat]), strict=True):
+        placed.index = index
+        yield raw, placed
 
 
 def _users_own(message: Placed, calls: list[dict[str, Any]]) -> Iterator[Child]:

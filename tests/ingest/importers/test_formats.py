@@ -258,6 +258,13 @@ def test_a_tau2_simulation():
     ]
 
 
+def test_tau2_results_wrapped_in_one_message():
+    results = samples.tau2()
+    messages = results["simulations"][0]["messages"]
+    messages[2] = {"role": "tool", "tool_messages": [messages[2]]}
+    assert tools(read_file(results)) == [("enable", "No such line", True, 1)]
+
+
 def test_a_tau2_agent_with_no_user_does_the_users_part():
     [root] = read_file(samples.tau2("llm_agent_solo")).roots
     assert [each["name"] for each in json.loads(root["task.expected_actions"])] == [
