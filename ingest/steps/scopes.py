@@ -23,6 +23,7 @@ class Scope:
     agent: str | None = None
     is_aside: bool = False  # model calls here are no decisions of the agent
     model_calls: int = 0
+    tool_calls: int = 0
     depth: int = 0
 
 
@@ -44,6 +45,7 @@ def assign_scopes(nodes: list[Node]) -> Scopes:
         parent = node.parent
         scope = scopes.inside(parent) if parent else scopes.top
         scopes.around[node] = scope
+        scope.tool_calls += node.role is Role.TOOL
         if node.role is Role.MODEL:
             scope.model_calls += 1
         elif node.role and (opened := _open(node, scope)):
@@ -95,5 +97,6 @@ def _set_depth(scope: Scope) -> None:
     outer, opener = scope.outer, scope.opener
     if outer and opener:
         under_an_agent = outer.opener is not None and outer.opener.role is Role.AGENT
-        delegated = opener.role is Role.TOOL or (under_an_agent and outer.model_calls > 0)
+        works_itself = outer.model_calls + outer.tool_calls > 0
+        delegated = opener.role is Role.TOOL or (under_an_agent and works_itself)
         scope.depth = outer.depth + delegated

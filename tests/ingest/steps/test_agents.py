@@ -142,3 +142,14 @@ def test_a_group_chat_that_names_the_speaker_makes_no_user_of_an_agent():
     heard = [user("Go"), user("Yes.") | {"name": "support"}]
     trace.chat(says("Paid."), heard, under=trace.agent("billing"))
     assert [step.kind for step in transcribe(trace).steps] == ["user", "message", "final"]
+
+
+def test_an_agent_with_no_model_spans_can_delegate_too():
+    trace = Trace(root=agent("lead"))
+    trace.tool("get_order")
+    trace.tool("check_stock", under=trace.agent("checker", lasts=5))
+    assert who_did_what(trace) == [
+        ("tool", "lead", 0, None),
+        ("handoff", "lead", 0, "checker"),
+        ("tool", "checker", 1, None),
+    ]
