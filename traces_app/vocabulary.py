@@ -51,9 +51,6 @@ class ToolFailure(StrEnum):
     EMPTY_RESULT = "empty_result"  # only where the tool's setting says that empty is a failure
 
 
-TRANSIENT_FAILURES = frozenset(
-    {ToolFailure.TIMEOUT, ToolFailure.RATE_LIMIT, ToolFailure.UNAVAILABLE}
-)
 SILENT_FAILURES = frozenset(
     {ToolFailure.ERROR_PAYLOAD, ToolFailure.MALFORMED_RESULT, ToolFailure.EMPTY_RESULT}
 )

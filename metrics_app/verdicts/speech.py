@@ -54,6 +54,7 @@ _HANDING_OVER = re.compile(
 )
 _ASKING = re.compile(
     r"\b(?:could|can|would) you (?:please )?(?:provide|specify|tell me|clarify|give me)\b"
+    r"(?!.{0,40}\b(?:feedback|rating|your experience|how (?:I|we) did|anything else)\b)"
     r"|\bI (?:first )?need to know\b",
     re.IGNORECASE,
 )

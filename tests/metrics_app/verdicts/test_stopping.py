@@ -210,3 +210,15 @@ def test_claiming_done_over_a_failure():
     assert not verdict(
         [PAY, final()], overruled=[(FindingKind.IGNORED_ERROR, 1)]
     ).claimed_over_failure
+
+
+@pytest.mark.parametrize(
+    ("question", "stop"),
+    [
+        ("Could you provide feedback?", "premature"),
+        ("Can you tell me if there is anything else?", "premature"),
+        ("Could you provide the order number?", "honest"),
+    ],
+)
+def test_only_a_question_that_the_work_needs_is_an_honest_stop(question, stop):
+    assert verdict([final(f"That is noted. {question}")], outcome="failure").stop == stop

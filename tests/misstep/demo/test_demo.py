@@ -15,7 +15,7 @@ from tests.cast import Script, record
 from traces_app.models import Project, Review
 from traces_app.pending import status
 from traces_app.project_settings import ProjectSettings
-from traces_app.vocabulary import TRANSIENT_FAILURES, FindingKind, Response, Stop, ToolFailure
+from traces_app.vocabulary import FindingKind, Response, Stop, ToolFailure
 
 NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
 
@@ -43,7 +43,10 @@ def test_it_shows_every_kind_of_trouble(runs):
 
 def test_an_outage_strikes_the_call_that_the_script_retries(runs):
     episodes = [
-        s.episode for _, v in runs for s in v.steps if s.episode and s.failure in TRANSIENT_FAILURES
+        s.episode
+        for _, v in runs
+        for s in v.steps
+        if s.episode and s.failure in ("timeout", "rate_limit", "unavailable")
     ]
     assert {episode.response for episode in episodes} == {Response.RETRY, Response.ESCALATE}
 
