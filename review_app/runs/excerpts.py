@@ -53,7 +53,7 @@ def _from_its_neighbourhood(run: models.Run, number: int) -> Excerpt | None:
     transcript = build_transcript([read_trace(spans, settings) for spans in traces], settings)
     step = next((step for step in transcript.steps if _is_same(step, row)), None)
     spans = [span for trace in traces for span in trace]
-    return step and _excerpt(replace(step, number=number), spans)
+    return _excerpt(replace(step, number=number), spans) if step else None
 
 
 def _is_same(step: Step, row: models.Step) -> bool:
