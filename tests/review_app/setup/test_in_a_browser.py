@@ -40,7 +40,7 @@ def faults(page):
 def test_from_a_new_project_to_a_typed_run(page):
     page.goto("/projects")
     expect(page.get_by_text("Asia/Tokyo")).to_be_visible()
-    page.get_by_label("Name").fill("first-steps")
+    page.get_by_label("Name").fill("newcomer")
     page.get_by_role("button", name="Create project").click()
     page.get_by_role("link", name="Overview").click()
 
