@@ -1,5 +1,6 @@
 """The tools that a model was offered, in any provider's format."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from ingest.dialects.values import as_arguments, as_list, as_map, as_name, first
 from ingest.transcript import ToolDefinition
 
 _SCHEMAS = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
+_PRINTED_OBJECT = re.compile(r"""\w+\(name=['"]([^'"]+)['"]""")  # Tool(name='find', …)
 
 
 class _Request(msgspec.Struct):
@@ -37,7 +39,8 @@ def read_definitions(sent: Any) -> Iterator[ToolDefinition]:
     for entry in value if isinstance(value, list) else [as_map(value)]:
         fields = as_map(entry)
         if not fields and isinstance(entry, str) and entry and not entry.startswith("{"):
-            yield ToolDefinition(entry)
+            printed = _PRINTED_OBJECT.match(entry)
+            yield ToolDefinition(printed[1] if printed else entry)
         declared = as_list(first(fields, ("function_declarations", "functionDeclarations")))
         for one in declared or [
             first(fields, ("function", "toolSpec", "custom", "data")) or fields

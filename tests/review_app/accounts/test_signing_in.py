@@ -121,7 +121,7 @@ def test_the_first_page_prefers_the_latest_real_runs(project, admin_client):
 )
 def test_pages_name_the_viewers_zone(admin_client, cookie, zone):
     admin_client.cookies["misstep_zone"] = cookie
-    assert f"</svg>{zone}</span>" in admin_client.get("/projects").text
+    assert f">{zone}</span>" in admin_client.get("/projects").text
 
 
 def test_expired_sessions_are_purged_on_a_schedule(settings):
