@@ -25,16 +25,19 @@ REVIEWS = 40
 LONG_RUN_STEPS = 10_000
 LARGE_RESULT_BYTES = 10_000_000
 
-# From the key press to the first frame that shows another run, by the browser's own clock.
+# From the key press to the first frame that shows another run, and to the first that shows the
+# queue's new progress, when the save is confirmed and keys work again. By the browser's own clock.
 TIME_THE_TURN = """() => {
   const shown = () => document.getElementById("workbench")?.dataset.trace;
-  const before = shown();
-  window.turn = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
-    const look = () => shown() === before
-      ? requestAnimationFrame(look)
-      : setTimeout(() => resolve(performance.now() - timeStamp));
-    look();
-  }, { once: true }));
+  const done = () => document.querySelector(".queue-progress b").textContent;
+  const timeUntilChanged = (read, before = read()) => new Promise((resolve) =>
+    addEventListener("keydown", ({ timeStamp }) => {
+      const look = () => read() === before
+        ? requestAnimationFrame(look)
+        : setTimeout(() => resolve(performance.now() - timeStamp));
+      look();
+    }, { once: true }));
+  window.turn = Promise.all([timeUntilChanged(shown), timeUntilChanged(done)]);
 }"""
 
 
@@ -67,7 +70,7 @@ def run_with_large_result() -> Script:
     return script.call("read_log", result=" ".join(words)).say("Done.")
 
 
-def time_turns(page: Page, url: str) -> list[float]:
+def time_turns(page: Page, url: str) -> list[list[float]]:
     page.goto(url)
     times = []
     for _ in range(REVIEWS):
@@ -106,9 +109,10 @@ def main() -> None:
         page.set_default_timeout(120_000)
         page.request.get(server.sign_in_url, max_redirects=0)
 
-        times = time_turns(page, f"{server.url}/p/queue/review")
-        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        print(f"Next run on screen: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
+        turns = zip(*time_turns(page, f"{server.url}/p/queue/review"), strict=True)
+        for what, times in zip(("Next run on screen", "Save confirmed"), turns, strict=True):
+            median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+            print(f"{what}: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
         runs = f"{server.url}/p/large/runs"
         time_large_run(page, "10,000 steps", f"{runs}/{long.trace_id}", 7_777)
         time_large_run(page, "10 MB result", f"{runs}/{large.trace_id}", 2)

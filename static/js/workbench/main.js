@@ -1,5 +1,5 @@
 // The run page. In a queue, each next run is swapped into the same document and started afresh.
-import { fetchAhead } from "./ahead.js";
+import { drawAhead, fetchAhead } from "./ahead.js";
 import { listenForKeys } from "./keys.js";
 import { Review } from "./review.js";
 import { Transcript, bringIntoView } from "./transcript.js";
@@ -17,7 +17,6 @@ function start() {
   const step = linked ? Number(linked[1]) : (resumeAt ?? data?.start);
   if (step) page.transcript?.goTo(step, { open: !resumeAt && (data.opens || Boolean(linked)) });
   resumeAt = null;
-  fetchAhead();
 
   const difference = document.getElementById("first-difference");
   if (difference) bringIntoView(difference, "center");
@@ -28,21 +27,48 @@ function start() {
 
 const turnsPage = (event) => event.detail.requestConfig?.elt.matches("[data-turns-page]");
 
+let early = null; // the next run, drawn before the server has confirmed it
+
+function arrive() {
+  if (!resumeAt) scrollTo(0, 0);
+  document.getElementById("toast").hidden = true;
+  start();
+}
+
+function finishTurn() {
+  early = null;
+  page.turning = false;
+  fetchAhead();
+}
+
 document.addEventListener("htmx:beforeSend", (event) => {
-  if (turnsPage(event)) page.turning = true; // a key pressed now would mark the run just left
+  if (!turnsPage(event)) return;
+  page.turning = true; // a key pressed now might mark the wrong run
+  const left = { ...page };
+  // Once the request is on its way, so that the server and the browser work at the same time.
+  event.detail.xhr.addEventListener("loadstart", () => queueMicrotask(() => {
+    const drawn = drawAhead(event.detail);
+    early = drawn && { ...drawn, left };
+    if (early) arrive();
+  }));
 });
 for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(failure, (event) => {
-    if (turnsPage(event)) page.turning = false;
+    if (!turnsPage(event)) return;
+    if (early) {
+      early.takeBack();
+      Object.assign(page, early.left);
+      page.transcript.cursor?.focus({ preventScroll: true });
+    }
+    finishTurn();
   });
 }
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (target.id === "causes") fetchAhead(); // or the next run would lack the new cause
-  if (target.id !== "content") return;
-  if (!resumeAt) scrollTo(0, 0);
-  document.getElementById("toast").hidden = true;
-  start();
-  page.turning = false;
+  if (target.id === "content") arrive();
+  else if (early && target.matches(".queue-bar")) early.keep();
+  else return;
+  finishTurn();
 });
 
 // Drawing the same run again
@@ -88,4 +114,8 @@ document.addEventListener("click", (event) => {
 }, true);
 
 listenForKeys(page);
-document.addEventListener("DOMContentLoaded", start); // after htmx, which loads an opened step
+// After htmx has started, which loads an opened step.
+document.addEventListener("DOMContentLoaded", () => {
+  start();
+  fetchAhead();
+});

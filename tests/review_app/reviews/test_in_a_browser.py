@@ -68,6 +68,28 @@ def test_from_the_overview_through_twenty_runs_at_two_keys_each(project, page, v
     assert list(Review.objects.values_list("suggestion_taken", flat=True)) == [1] * 20
 
 
+def test_a_save_that_fails_brings_the_run_back_with_its_review(project, page, visit):
+    record(project, failure(1), failure(2))
+    with page.expect_request_finished(lambda request: "/ahead" in request.url):
+        visit("review")
+    first, held = page.locator("#workbench").get_attribute("data-trace"), []
+    page.route("**/save*", lambda route: held.append(route), times=1)
+
+    press(page, "a")
+    page.wait_for_timeout(200)  # for the fetched page to be read
+    press(page, "Enter")
+    expect(page.locator("#workbench:visible")).not_to_have_attribute("data-trace", first)
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].fulfill(status=503, body="Away", content_type="text/plain")
+
+    expect(page.locator("#toast")).to_be_visible()
+    expect(page.locator("#workbench")).to_have_attribute("data-trace", first)
+    press(page, "Enter")
+    expect(done(page)).to_have_text("1")
+    assert project.runs.values_list("trace_id", "origin_step").get(reviewed=True) == (first, 3)
+
+
 def test_every_key_of_a_review_and_a_draft_that_survives(project, page, visit):
     record(project, failure(1), failure(2))
     with page.expect_request_finished(lambda request: "/ahead" in request.url):
