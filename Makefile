@@ -9,8 +9,9 @@ UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
 
+# Three at once even on two cores: end-to-end tests spend much of their time waiting.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 bench: $(INSTALLED)
 	UV=$(UV) $(BIN)/python -m benchmarks.throughput $(ARGS)
