@@ -56,6 +56,7 @@ FORCE_SCRIPT_NAME = PATH_PREFIX or None
 INSTALLED_APPS = [
     "misstep.operations",
     "projects_app",
+    "issues_app",
     "review_app",
     "metrics_app",
     "ingest",

@@ -1,0 +1,1 @@
+"""Issues, briefs, monitors, alerts, channels and MCP."""
