@@ -21,6 +21,7 @@ SECTIONS = {
     "setup": "Set-up",
     "settings": "Settings",
 }
+ISSUES_TABS: dict[str, str] = {}
 SETTINGS_TABS = {
     "settings": "Labels",
     "settings_task_types": "Task types",
@@ -62,6 +63,11 @@ def sections(context: template.Context) -> list[Section]:
     request = context["request"]
     listed = _sections(request, SECTIONS)
     return [each for each in listed if each.name != "queue" or request.role.can_review]
+
+
+@register.simple_tag(takes_context=True)
+def issues_tabs(context: template.Context) -> list[Section]:
+    return _sections(context["request"], ISSUES_TABS)
 
 
 @register.simple_tag(takes_context=True)
