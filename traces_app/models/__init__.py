@@ -2,6 +2,7 @@
 
 from traces_app.models.access import *  # noqa: F403
 from traces_app.models.jobs import *  # noqa: F403
+from traces_app.models.opinions import *  # noqa: F403
 from traces_app.models.projects import *  # noqa: F403
 from traces_app.models.reviews import *  # noqa: F403
 from traces_app.models.risk import *  # noqa: F403
