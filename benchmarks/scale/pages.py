@@ -48,6 +48,7 @@ FILTER_EXAMPLES = {
     ],
     "has_times": ["false"],
     "check": ["Look first"],
+    "issue": ["1"],
     "risk": ["0.5.."],
     "signal": ["suspect", "loop"],
     "no_signal": ["loop"],

@@ -166,6 +166,7 @@ def finding_rows(run: Examined) -> Iterator[Row]:
             "steps": list(finding.steps),
             "wasted_tokens": _at_most(finding.wasted_tokens, _BIGINT_MAX),
             "overruled": finding.overruled,
+            "worked_round": finding.worked_round,
             "check_name": _label(finding.check_name),
         }
 

@@ -26,6 +26,7 @@ ALL_OF = {
     "agent": "This agent took part.",
     "finding": "Has this finding, such as loop or silent_failure.",
     "check": "Broke the check of this name.",
+    "issue": "Is in the issue with this number.",
     "attribute": "Has this span or resource attribute, as key=value.",
     "step": "Has a step that meets all these conditions, such as tool:search,failure:timeout.",
     "score": "Its latest score is at least low and below high: critic:0.2..0.5, thumbs:..1.",

@@ -29,6 +29,7 @@ from traces_app.filtering.fields import (
     read_yes_no,
     whether,
 )
+from traces_app.filtering.issue_filter import is_in_issue, read_issue_number
 from traces_app.filtering.names import NO_VALUE
 from traces_app.filtering.review_filters import ReviewFilters
 from traces_app.filtering.search import attribute_word, words_of_query
@@ -172,6 +173,7 @@ class RunFilter(ReviewFilters):
     agent = array_has("agents")
     finding = Condition(_has_finding, one_of(FindingKind))
     check = Condition(_broke_check)
+    issue = Condition(is_in_issue, read_issue_number)
     attribute = Condition(_has_attribute, read_pair)
     step = Condition(_has_step, read_step)
     missed = Condition(_missed)

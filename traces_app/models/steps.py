@@ -91,6 +91,7 @@ class Finding(models.Model):
     steps = ArrayField(models.IntegerField(), default=list)
     wasted_tokens = models.BigIntegerField(null=True)
     overruled = models.BooleanField(default=False)
+    worked_round = models.BooleanField(db_default=False)  # the agent got past it
     check_name = models.TextField(null=True)  # of the check that was broken
 
     class Meta:
