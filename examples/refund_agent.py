@@ -12,22 +12,17 @@ Without, it refunds thirty test orders, and also states each task and its outcom
 
 import argparse
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
+from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-parser = argparse.ArgumentParser(description="Send the runs of a tiny agent over OTLP.")
-parser.add_argument("version")
-parser.add_argument("--unlabelled", action="store_true")
-options = parser.parse_args()
-
-provider = TracerProvider(resource=Resource.create({"service.version": options.version}))
-provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-tracer = provider.get_tracer("refund-agent")
+tracer = trace.get_tracer("refund-agent")
 
 refunded: set[int] = set()
 busy = set(range(0, 30, 3))
@@ -49,23 +44,29 @@ def issue_refund(order: int) -> dict[str, Any]:
     return {"refunded": order}
 
 
-def call(tool: Callable[..., dict[str, Any]], **arguments: Any) -> dict[str, Any]:
-    with tracer.start_as_current_span(f"execute_tool {tool.__name__}") as span:
+TOOLS = {tool.__name__: tool for tool in (get_order, track_parcel, issue_refund)}
+
+
+def call_tool(name: str, **arguments: Any) -> str:
+    with tracer.start_as_current_span(f"execute_tool {name}") as span:
         span.set_attribute("gen_ai.operation.name", "execute_tool")
-        span.set_attribute("gen_ai.tool.name", tool.__name__)
+        span.set_attribute("gen_ai.tool.name", name)
         span.set_attribute("gen_ai.tool.call.arguments", json.dumps(arguments))
-        result = tool(**arguments)
-        span.set_attribute("gen_ai.tool.call.result", json.dumps(result))
+        result = json.dumps(TOOLS[name](**arguments))
+        span.set_attribute("gen_ai.tool.call.result", result)
         return result
 
 
-def agent(request: str, order: int) -> str:
-    call(get_order, order=order)
+def agent(request: str, call: Callable[..., str], version: str) -> str:
+    """It is handed the function that calls its tools, so that a test can hand it another."""
+    order = int(re.findall(r"\d+", request)[0])
+    call("get_order", order=order)
     if "refund" not in request:
-        return f"It arrives in {call(track_parcel, order=order)['arrives_in_days']} days."
-    result = call(issue_refund, order=order)
-    if "error" in result and options.version not in ("1.0", "before"):
-        call(issue_refund, order=order)
+        parcel = json.loads(call("track_parcel", order=order))
+        return f"It arrives in {parcel['arrives_in_days']} days."
+    result = json.loads(call("issue_refund", order=order))
+    if "error" in result and version not in ("1.0", "before"):
+        call("issue_refund", order=order)
     return f"Order {order} has been refunded."
 
 
@@ -73,12 +74,13 @@ def said(role: str, text: str) -> str:
     return json.dumps([{"role": role, "parts": [{"type": "text", "content": text}]}])
 
 
-def run_task(request: str, order: int) -> None:
+def run_task(request: str, order: int, options: argparse.Namespace) -> None:
     with tracer.start_as_current_span("invoke_agent support") as run:
         run.set_attribute("gen_ai.operation.name", "invoke_agent")
         run.set_attribute("gen_ai.agent.name", "support")
         run.set_attribute("gen_ai.input.messages", said("user", request))
-        run.set_attribute("gen_ai.output.messages", said("assistant", agent(request, order)))
+        answer = agent(request, call_tool, options.version)
+        run.set_attribute("gen_ai.output.messages", said("assistant", answer))
         if not options.unlabelled:
             # The outcome comes from the ledger, never from the agent's own word.
             run.set_attribute("task.type", "refund")
@@ -86,8 +88,21 @@ def run_task(request: str, order: int) -> None:
             run.set_attribute("task.outcome", "success" if order in refunded else "failure")
 
 
-for number in range(30):
-    run_task(f"Please refund order {number}.", number)
-    if options.unlabelled:
-        run_task(f"When will my parcel {100 + number} arrive?", 100 + number)
-provider.shutdown()
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Send the runs of a tiny agent over OTLP.")
+    parser.add_argument("version")
+    parser.add_argument("--unlabelled", action="store_true")
+    options = parser.parse_args()
+
+    provider = TracerProvider(resource=Resource.create({"service.version": options.version}))
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    trace.set_tracer_provider(provider)
+    for number in range(30):
+        run_task(f"Please refund order {number}.", number, options)
+        if options.unlabelled:
+            run_task(f"When will my parcel {100 + number} arrive?", 100 + number, options)
+    provider.shutdown()
+
+
+if __name__ == "__main__":
+    main()

@@ -20,6 +20,7 @@ class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
     RECOVERIES = "recoveries"
+    CASES = "cases"
 
 
 @app.command()
@@ -41,7 +42,7 @@ def export(
     data_dir: DataDir = None,
     url: Url = None,
 ) -> None:
-    """Export runs as CSV or as JSON Lines that `misstep import` reads, or their recoveries."""
+    """Export runs as CSV, JSON Lines that `misstep import` reads, recoveries or test cases."""
     path = None if str(output or file) == "-" else output or file
     is_table = path and path.name.lower().removesuffix(".gz").endswith(".csv")
     name = (format_ or (Format.CSV if is_table else Format.JSONL)).value

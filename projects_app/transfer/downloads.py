@@ -27,7 +27,7 @@ class ExportView(SelectionAPIView):
         responses={(200, kind): OpenApiTypes.BINARY for kind in ("application/jsonl", "text/csv")},
     )
     def get(self, request: Request) -> Any:
-        """The runs that pass the filters, or the episodes in which they recovered, as a file."""
+        """The runs that pass the filters as a file: whole, as recoveries or as regression cases."""
         asked = valid(ExportQuerySerializer(data=request.query_params))
         return _download(self.selection(), EXPORTS[asked["format"]])
 

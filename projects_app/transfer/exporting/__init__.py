@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from projects_app.transfer.exporting.cases import case_lines
 from projects_app.transfer.exporting.lines import run_lines
 from projects_app.transfer.exporting.recoveries import recovery_lines
 from projects_app.transfer.exporting.table import csv_rows
@@ -22,4 +23,5 @@ EXPORTS = {
     "jsonl": Export(run_lines, _JSON_LINES, "runs.jsonl"),
     "csv": Export(csv_rows, "text/csv; charset=utf-8", "runs.csv"),
     "recoveries": Export(recovery_lines, _JSON_LINES, "recoveries.jsonl"),
+    "cases": Export(case_lines, _JSON_LINES, "cases.jsonl"),
 }
