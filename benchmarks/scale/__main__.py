@@ -9,6 +9,7 @@ import httpx
 
 from benchmarks import reporting
 from benchmarks.scale import filling, ingesting, jobs, long_runs, tables
+from benchmarks.scale.multiplying import multiply
 from benchmarks.scale.pages import Page, Timing, pages_of, signed_in, timings
 from benchmarks.throughput.ours import RunningMisstep, connected, default_server, running_misstep
 
@@ -37,11 +38,13 @@ def _options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--spans", type=int, default=2_000_000, help="the larger size; the smaller is a tenth")
+    add("--copies", type=int, default=1, help="import only one part in this many, and copy it")
     add("--no-jobs", action="store_true", help="skip all commands but the import")
     add("--docs", action="store_true", help="write the tables into docs/")
     options = parser.parse_args()
-    if options.spans < 20_000:
-        parser.error("give at least 20,000 spans")
+    if options.copies < 1 or options.spans < 20_000 * options.copies:
+        parser.error("give at least one copy, and 20,000 spans for each")
+    options.no_jobs |= options.copies > 1  # copies cannot be analysed again
     return options
 
 
@@ -49,8 +52,11 @@ def _measure(spans: int, options: argparse.Namespace) -> tables.Size:
     """Starts a new server, fills its project with this many spans, and measures it."""
     with default_server() as server, connected(server) as misstep:
         _log(f"Filling a project with {spans:,} spans.")
-        jobs_done = [_logged(jobs.fill(server, misstep, spans))]
+        jobs_done = [_logged(jobs.fill(server, misstep, spans // options.copies))]
         filling.add_reviews(server, misstep)
+        if options.copies > 1:
+            multiply(misstep.database, options.copies)
+        filling.wait_for_jobs(server, misstep)
         filling.wait_for_autovacuum(misstep)
         size = tables.Size(misstep.counts()["runs"], pages_of(misstep), jobs=jobs_done)
         browser = signed_in(server.url, server.sign_in_url)

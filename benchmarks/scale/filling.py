@@ -35,6 +35,9 @@ _ADD_REVIEWS = """
     UPDATE traces_app_trace SET revision = revision + 1, due_at = now()
     WHERE id IN (SELECT run FROM chosen)
 """
+_REQUEST_JOBS = """
+    UPDATE traces_app_job SET requests = requests + 1, due_at = now() WHERE kind LIKE 'check%'
+"""
 _AWAITING_VACUUM = """
     SELECT FROM pg_stat_user_tables
     WHERE relname IN ('traces_app_trace', 'traces_app_run', 'traces_app_step')
@@ -55,6 +58,13 @@ def write_spans(path: Path, spans: int) -> Counts:
             file.write(len(request.body).to_bytes(4) + request.body)
             counts += request.counts
     return counts
+
+
+def wait_for_jobs(installation: Installation, misstep: RunningMisstep) -> None:
+    """Asks for the checks first, since rows that were written with SQL have asked for none."""
+    misstep.database.execute(_REQUEST_JOBS)
+    api = installation.api(PROJECT)
+    wait_until(lambda: not api.get("status").json()["pending_jobs"], "jobs are still pending")
 
 
 def wait_for_autovacuum(misstep: RunningMisstep) -> None:

@@ -1,14 +1,19 @@
+from datetime import timedelta
+
 import pytest
+from django.db import connection
 
 from benchmarks.reporting import ROOT, with_sections
 from benchmarks.scale import tables
 from benchmarks.scale.filling import varied
+from benchmarks.scale.multiplying import multiply
 from benchmarks.scale.pages import FILTER_EXAMPLES, Page, Timing
 from ingest.otlp.decode import decode_traces
 from ingest.storage import store_traces
 from metrics_app.analysis import drain
 from traces_app.filtering.names import FILTERS
 from traces_app.filtering.selection import Selection
+from traces_app.models import Step
 
 
 def test_every_filter_is_timed_with_a_value_that_it_can_read(project):
@@ -29,6 +34,19 @@ def test_the_load_gives_the_pages_something_to_work_on(project):
         ("step", "status:empty"),
     ]:
         assert Selection.of(project, {name: value}).runs.exists(), (name, value)
+
+
+def test_copies_multiply_the_runs_and_stay_within_the_week(project):
+    for request in varied(200, seed=1):
+        store_traces(project, decode_traces(request.body))
+    drain(project)
+    runs, steps = project.runs.count(), Step.objects.count()
+
+    multiply(connection.connection, 3)
+
+    assert (project.runs.count(), Step.objects.count()) == (3 * runs, 3 * steps)
+    times = list(project.runs.values_list("occurred_at", flat=True))
+    assert timedelta(days=5) < max(times) - min(times) < timedelta(days=7)
 
 
 @pytest.mark.parametrize(
