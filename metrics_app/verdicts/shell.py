@@ -92,7 +92,7 @@ _PROGRAM_NAME = re.compile(r"[\w.+:}\[-]{1,60}")
 def command_of(tool: str, arguments: Any) -> str | None:
     """The command line, if this is a call of a shell tool."""
     name = tool.lower()
-    if not _is_shell(name):
+    if not is_shell(name):
         return None
     if isinstance(arguments, dict):
         command = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), None)
@@ -108,7 +108,7 @@ def command_of(tool: str, arguments: Any) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _is_shell(name: str) -> bool:
+def is_shell(name: str) -> bool:
     return _SHELL_TOOL.search(name) is not None
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
-from traces_app.database.locks import lock_conversations
+from traces_app.database.locks import lock_conversations, lock_issues
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
 from traces_app.models import Lease, Project, Review, RiskModel, Run, SpanKey, Trace, first_that_fit
 from traces_app.text import counted
@@ -110,8 +110,9 @@ def _in_batches(
 def _delete(project: Project, allowed: QuerySet[Trace], trace_pks: Collection[int]) -> Amount:
     """Delete the whole runs of these traces, as far as they are `allowed` once locked.
 
-    The locks are taken in the analysis's own order: conversations, then traces.
+    The locks are taken in the usual order: issues, conversations, then traces.
     """
+    lock_issues(project)
     names = _whole_runs(trace_pks).values_list("conversation", "trace_id")
     lock_conversations(project, {conversation or trace_id for conversation, trace_id in names})
     in_order = _whole_runs(trace_pks).order_by("trace_id").select_for_update()
@@ -120,6 +121,8 @@ def _delete(project: Project, allowed: QuerySet[Trace], trace_pks: Collection[in
     traces = Trace.objects.filter(pk__in=to_delete)
     amount = _amount(traces)
     SpanKey.objects.filter(trace_id__in=to_delete).delete()
+    quoting = project.issues.filter(quoted_trace__in=to_delete)
+    quoting.update(title=F("plain_title"), quoted_trace=None)
     traces.delete()
     request_jobs_that_follow_runs(project)
     return amount

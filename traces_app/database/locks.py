@@ -1,4 +1,4 @@
-"""The locks under which traces join or leave a conversation's runs, and samples are drawn."""
+"""The locks under which a conversation's runs, a project's samples and its issues change."""
 
 from collections.abc import Collection
 
@@ -23,3 +23,10 @@ def lock_conversations(project: Project, names: Collection[str]) -> None:
 def lock_draws(project: Project) -> None:
     """Held until the transaction ends, so that a project draws one sample at a time."""
     lock_conversations(project, [""])  # no conversation has this name
+
+
+def lock_issues(project: Project) -> None:
+    """Held until the transaction ends, by whatever changes the project's issues. Take it first."""
+    with connection.cursor() as cursor:
+        # Locks with two keys are apart from those with one.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('issues'), %s)", [project.pk])

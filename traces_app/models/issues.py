@@ -27,6 +27,8 @@ __all__ = [
     "VariantStart",
 ]
 
+TRACKER_URL = r"https?://[^\s\x00-\x1f]+"
+
 
 class IssueStatus(models.TextChoices):
     OPEN = "open"
