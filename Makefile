@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+OPENID_PROVIDER := .tools/provider/bin/oidc-provider-mock
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
 .PHONY: run test bench bench-scale bench-risk lint format lock wheel check-wheel check-platforms install
@@ -10,7 +11,7 @@ run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
 
 # Three at once even on two cores: end-to-end tests spend much of their time waiting.
-test: $(INSTALLED)
+test: $(INSTALLED) $(OPENID_PROVIDER)
 	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 bench: $(INSTALLED)
@@ -60,6 +61,11 @@ $(INSTALLED): pyproject.toml requirements.lock | $(filter .tools/%,$(UV))
 	@$(UV) pip sync --quiet --compile-bytecode --python $(BIN)/python requirements.lock
 	@$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
 	@touch $@
+
+# For the tests of single sign-on. It needs an older Authlib than Misstep does, so it lives apart.
+$(OPENID_PROVIDER): | $(INSTALLED)
+	@$(UV) venv --quiet --allow-existing --python $(BIN)/python .tools/provider
+	@$(UV) pip install --quiet --python .tools/provider oidc-provider-mock==0.3.4 authlib==1.9.12
 
 # --target leaves an externally managed Python alone. A Python without pip can still make one.
 .tools/bin/uv:

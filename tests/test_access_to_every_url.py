@@ -39,6 +39,9 @@ SITE = {
     "/sign-in/<token>": "anyone",  # tried with a wrong token, like the other two
     "/join/<token>": "invited",
     "/reset/<uidb64>/<token>": "anyone",
+    "/sign-on": "anyone",
+    "/sign-on/callback": "anyone",
+    "/sign-on/connect": "signed in",
     "/sign-out": "signed in",
     "/password": "signed in",
     "/api/schema": "anyone",

@@ -8,6 +8,7 @@ from misstep.settings.limits import *  # noqa: F403
 from misstep.settings.monitoring import *  # noqa: F403
 from misstep.settings.pages import *  # noqa: F403
 from misstep.settings.security import *  # noqa: F403
+from misstep.settings.sign_on import *  # noqa: F403
 
 MIDDLEWARE = [
     "misstep.operations.middleware.answer_probes",

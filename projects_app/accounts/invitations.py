@@ -3,6 +3,7 @@
 import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -13,7 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from projects_app.accounts.forms import AccountForm
-from projects_app.accounts.signing_in import sign_in_as
+from projects_app.accounts.signing_in import sign_in_as, ways_to_sign_in
 from projects_app.forms import posted
 from traces_app.access.gates import Role, projects_of
 from traces_app.access.keys import digest
@@ -43,14 +44,19 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if invitation is None or invitation.used_by:
         return render(request, "projects_app/accounts/link_expired.html", status=404)
     form = AccountForm(posted(request))
-    if form.is_bound and not request.user.is_authenticated and form.is_valid():
+    if settings.PASSWORD_SIGN_IN and not request.user.is_authenticated and form.is_valid():
         sign_in_as(request, form.save())
     if form.is_bound and isinstance(request.user, User):
         _accept(invitation, request.user)
         return redirect("overview", project=invitation.project.name)
-    return render(
-        request, "projects_app/accounts/join.html", {"invitation": invitation, "form": form}
-    )
+    context = {"invitation": invitation, "form": form, "next": request.path, **ways_to_sign_in()}
+    return render(request, "projects_app/accounts/join.html", context)
+
+
+@transaction.atomic
+def is_open_invitation(path: str) -> bool:
+    invitation = _locked_invitation(path.rpartition("/")[2])
+    return invitation is not None and invitation.used_by is None
 
 
 def open_invitations(project: Project) -> QuerySet[Invitation]:
@@ -81,7 +87,7 @@ def _accept(invitation: Invitation, user: User) -> None:
         project=invitation.project, user=user, defaults={"role": invitation.role}
     )
     if not Role(membership.role).includes(Role(invitation.role)):
-        membership.role = invitation.role
+        membership.role, membership.from_groups = invitation.role, False
         membership.save()
     invitation.used_by = user
     invitation.save()

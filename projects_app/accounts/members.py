@@ -51,6 +51,8 @@ def change_member(request: HttpRequest, project: Project, pk: int) -> HttpRespon
     member = get_object_or_404(project.memberships, pk=pk)
     if member.user == request.user:  # so that a project never loses its last admin
         raise PermissionDenied("Another admin has to change your own role.")
+    if member.from_groups:
+        raise PermissionDenied("This role comes from their groups. Change those at the provider.")
     if request.method == "GET":
         keys = live_keys().filter(project=project)
         context = {

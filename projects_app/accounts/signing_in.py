@@ -9,6 +9,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -17,6 +18,10 @@ from projects_app.accounts.links import owner_for
 
 def sign_in_as(request: HttpRequest, user: User) -> None:
     auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+
+
+def ways_to_sign_in() -> dict[str, bool]:
+    return {"by_provider": bool(settings.OIDC_ISSUER), "by_password": settings.PASSWORD_SIGN_IN}
 
 
 def account_named(name: str) -> User | None:
@@ -33,6 +38,14 @@ def client_address(request: HttpRequest) -> str | None:
         return str(ip_address(hops[-1 - settings.TRUSTED_PROXIES].strip().partition("%")[0]))
     except (IndexError, ValueError):
         return None
+
+
+class PasswordSwitch:
+    """Comes before Django's own backend, to stop it where passwords are turned off."""
+
+    def authenticate(self, *args: Any, **kwargs: Any) -> None:
+        if not settings.PASSWORD_SIGN_IN:
+            raise PermissionDenied
 
 
 class SignInForm(AuthenticationForm):
@@ -53,7 +66,8 @@ class SignIn(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         with_password = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
-        return super().get_context_data(**kwargs, has_accounts=with_password.exists())
+        context = super().get_context_data(**kwargs, **ways_to_sign_in())
+        return context | {"has_accounts": with_password.exists()}
 
 
 def owner_sign_in(request: HttpRequest, token: str) -> HttpResponse:

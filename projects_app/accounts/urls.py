@@ -5,6 +5,7 @@ from django.urls import URLPattern, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from projects_app.accounts import invitations, members, passwords, people, projects, signing_in
+from projects_app.sign_on import views as sign_on
 
 _api_docs = SpectacularSwaggerSplitView.as_view(
     url_name="api_schema", template_name="projects_app/accounts/api_docs.html"
@@ -16,6 +17,9 @@ site = [
     path("accounts", people.people, name="people"),
     path("sign-in", signing_in.SignIn.as_view(), name="sign_in"),
     path("sign-in/<str:token>", signing_in.owner_sign_in, name="owner_sign_in"),
+    path("sign-on", sign_on.start, name="sign_on"),
+    path("sign-on/callback", sign_on.callback, name="sign_on_callback"),
+    path("sign-on/connect", sign_on.confirm_connection, name="sign_on_connect"),
     path("sign-out", LogoutView.as_view(), name="sign_out"),
     path("join/<str:token>", invitations.join, name="join"),
     path("password", passwords.ChangePassword.as_view(), name="password"),

@@ -7,17 +7,32 @@ from traces_app.access.roles import Role, Scope
 from traces_app.models.projects import Project
 from traces_app.vocabulary import choices
 
-__all__ = ["ApiKey", "Invitation", "Membership"]
+__all__ = ["ApiKey", "Identity", "Invitation", "Membership"]
 
 
 class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=16, choices=choices(Role))
+    from_groups = models.BooleanField(db_default=False)  # single sign-on gave it, and can take it
 
     class Meta:
         constraints = [
             models.UniqueConstraint(name="one_role_in_a_project", fields=["project", "user"])
+        ]
+
+
+class Identity(models.Model):
+    """Who an account's owner is to an OpenID provider."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.TextField()
+    made_site_admin = models.BooleanField(default=False)  # by a group, and not by a person
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_account_per_identity", fields=["issuer", "subject"])
         ]
 
 
