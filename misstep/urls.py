@@ -2,6 +2,7 @@
 
 from django.urls import include, path
 
+from issues_app.issues import urls as issues
 from metrics_app.dashboard import urls as dashboard
 from metrics_app.pilot import urls as pilot
 from projects_app.accounts import urls as accounts
@@ -21,6 +22,7 @@ FEATURES = [
     runs_api,
     reviews,
     causes,
+    issues,
     transfer,
     setup,
     settings,

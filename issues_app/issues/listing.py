@@ -25,6 +25,10 @@ class Trend:
     period: timedelta
     counts: list[int]
 
+    @property
+    def period_seconds(self) -> float:
+        return self.period.total_seconds()
+
 
 @dataclass(frozen=True, slots=True)
 class IssueSummary:

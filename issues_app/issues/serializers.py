@@ -16,7 +16,7 @@ def _text_or_null(**options: Any) -> serializers.CharField:
 
 class IssueTrendSerializer(serializers.Serializer):
     start = serializers.DateTimeField(allow_null=True)
-    period_seconds = serializers.FloatField(source="period.total_seconds")
+    period_seconds = serializers.FloatField()
     counts = serializers.ListField(child=serializers.IntegerField())
 
 

@@ -19,6 +19,7 @@ from metrics_app.analysis.reading import Reading
 from metrics_app.analysis.writing import replace_runs, rows_of
 from traces_app.database.pending import lock_traces
 from traces_app.database.raw_queries import fetch
+from traces_app.database.ungrouped import queue_for_grouping
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
 from traces_app.models import Project, Trace
 from traces_app.text import preview
@@ -113,6 +114,8 @@ def _analyse(claimed: Sequence[Trace]) -> None:
         finish(claimed)
         Trace.objects.bulk_update(grouping.moved, ["run"], batch_size=500)
         replace_runs(grouping.outdated_runs, tables)
+        written = (traces[0].pk for traces in grouping.runs)
+        queue_for_grouping(project, {*grouping.outdated_runs, *written})
         request_jobs_that_follow_runs(project)
 
 

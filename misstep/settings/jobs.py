@@ -62,6 +62,7 @@ HEARTBEAT_FILE = env.str("MISSTEP_HEARTBEAT_FILE", "")
 # The kinds of background job (see `traces_app.jobs`), each with these options:
 #   function       takes the project, and may return a timedelta after which it runs again
 #   follows_runs   it is requested whenever runs are written or deleted
+#   follows_issues it is requested when fresh runs bring a new issue or a regression
 #   delay_seconds  how long requests gather before it runs, unless someone waits for it
 #   own_process    it is slow or loads a large library, so it runs in a short-lived process
 JOB_KINDS: dict[str, dict[str, Any]] = {
@@ -71,6 +72,11 @@ JOB_KINDS: dict[str, dict[str, Any]] = {
         "delay_seconds": 15,
     },
     "learn_risk": {"function": "metrics_app.risk.jobs.learn_risk", "own_process": True},
+    "issues": {
+        "function": "issues_app.issues.jobs.group_issues",
+        "follows_runs": True,
+        "delay_seconds": 5,
+    },
     "check_task_types": {
         "function": "metrics_app.task_types.jobs.check_task_types",
         "follows_runs": True,

@@ -1,5 +1,6 @@
 """Runs as the API shows them. `serializers` describes these fields for the OpenAPI schema."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from review_app.api.serializers import FindingSerializer, SuggestionSerializer
 from review_app.reader import Reader
 from review_app.reviews.serializers import reviews_json
 from traces_app.filtering.across_runs import with_complexity, with_trial_numbers
-from traces_app.models import Run
+from traces_app.models import IssueRun, Run
 from traces_app.text import storable_value
 
 Json = dict[str, Any]
@@ -44,6 +45,7 @@ def runs_json(run_pks: Sequence[int], reader: Reader | None = None) -> list[Json
     scorer = current_scorer(runs[0].project_id) if runs else None
     reviews = reviews_json(run_pks, reader)
     suggestions = suggest_for_runs(runs)
+    issues = _issue_numbers(run_pks)
     return [
         {
             **_pick(run, _OF_RUN),
@@ -52,6 +54,7 @@ def runs_json(run_pks: Sequence[int], reader: Reader | None = None) -> list[Json
             "started_at": run.occurred_at if run.has_times else None,
             "scores": run.scores or {},
             "risk_reasons": reasons_for(run, scorer),
+            "issues": issues[run.pk],
             "findings": FindingSerializer(run.findings.all(), many=True).data,
             "suggestions": SuggestionSerializer(suggestions.get(run.pk, []), many=True).data,
             "reviews": reviews.get(run.pk, []),
@@ -79,6 +82,14 @@ def steps_json(examined: Examined) -> Json:
 def _step_json(step: Step, judged: StepVerdict) -> Json:
     error = step.error.message if step.error and step.error.message else judged.error
     return _pick(step, _OF_STEP) | _pick(judged, _OF_VERDICT) | {"error": error}
+
+
+def _issue_numbers(run_pks: Sequence[int]) -> defaultdict[int, list[int]]:
+    numbers = defaultdict(list)
+    in_order = IssueRun.objects.filter(run__in=run_pks).order_by("issue__number")
+    for run_pk, number in in_order.values_list("run", "issue__number"):
+        numbers[run_pk].append(number)
+    return numbers
 
 
 def _in_full(runs: QuerySet[Run]) -> QuerySet[Any]:

@@ -136,6 +136,7 @@ class RunSerializer(serializers.Serializer):
     scores = serializers.DictField(child=serializers.FloatField(), help_text="The latest of each.")
     risk = serializers.FloatField(help_text="From 0 to 1. It never uses the run's own outcome.")
     risk_reasons = serializers.ListField(child=serializers.CharField())
+    issues = serializers.ListField(child=serializers.IntegerField(), help_text="Their ids.")
     findings = FindingSerializer(many=True)
     suggestions = SuggestionSerializer(many=True)
     reviews = ReviewSerializer(many=True)

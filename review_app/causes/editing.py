@@ -6,8 +6,10 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
 from traces_app.database.pending import lock_traces, mark_pending
+from traces_app.database.ungrouped import queue_for_grouping
 from traces_app.entries.causes import add_cause, causes_by_key, project_causes
 from traces_app.entries.reviews import summarise_reviews
+from traces_app.jobs.requesting import request_job
 from traces_app.models import Cause, Project, Review, Run, Trace
 from traces_app.redaction import redacted
 from traces_app.text import preview
@@ -80,6 +82,7 @@ def merge_cause(project: Project, key: str, into: str) -> Cause:
         raise CauseError(f"“{target.name}” is archived. Restore it first.")
     traces = lock_traces(_traces_reviewed_as(source).values_list("pk", flat=True))
     Review.objects.filter(cause=source).update(cause=target)
+    queue_for_grouping(project, source.runs.values_list("pk", flat=True))
     Run.objects.filter(cause=source).update(cause=target)
     followers = project.causes.filter(Q(pk=source.pk) | Q(merged_into=source))
     followers.update(merged_into=target, archived=True)
@@ -90,6 +93,7 @@ def merge_cause(project: Project, key: str, into: str) -> Cause:
     contested = list(tallies.values_list("trace__run", flat=True))
     summarise_reviews(contested)
     mark_pending(contested if marks_wrong_choice(source) == marks_wrong_choice(target) else traces)
+    request_job(project, "issues")
     return target
 
 
