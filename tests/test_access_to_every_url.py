@@ -145,6 +145,7 @@ PAGES = {
     "settings/privacy": "GET admin",
     "settings/privacy/redaction": "POST admin",
     "settings/privacy/retention": "POST admin",
+    "settings/privacy/erase": "POST admin",
     "settings/privacy/reviews": "POST admin",
     "settings/privacy/delete": "POST admin",
     "settings/members": "GET admin, POST admin",
@@ -209,6 +210,7 @@ API = {
     "setup": "GET viewer",
     "settings": "GET viewer, PATCH admin",
     "settings/privacy": "GET admin, PATCH admin",
+    "erase": "POST admin",
     "settings/manual-labels": "GET viewer, DELETE admin",
 }
 TABLE = (

@@ -48,6 +48,11 @@ def _attribute_maps(traces: Sequence[ReadTrace]) -> Iterator[Attributes]:
                 yield from resources(trace.ranked)
 
 
+def attribute_text(value: Any) -> str | None:
+    """A value as people type it in a filter."""
+    return str(value).lower() if isinstance(value, bool) else as_name(value)
+
+
 def _short(key: str, value: Any) -> str | None:
-    text = str(value).lower() if isinstance(value, bool) else as_name(value)
+    text = attribute_text(value)
     return text if text and max(len(key), len(text)) <= MAX_ATTRIBUTE_LENGTH else None

@@ -1,12 +1,13 @@
-"""`misstep delete run` and `misstep delete project`"""
+"""`misstep delete run`, `runs` and `project`"""
 
+import re
 from typing import Annotated
 
 import typer
 
 from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
 
-delete = typer.Typer(no_args_is_help=True, help="Delete a run or a project permanently.")
+delete = typer.Typer(no_args_is_help=True, help="Delete runs or a project permanently.")
 app.add_typer(delete, name="delete")
 
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
@@ -23,6 +24,37 @@ def one_run(trace_id: str, data_dir: DataDir = None, project: Project = "default
         if trace is None:
             fail(f"The project {project} has no trace {trace_id!r}.")
         console.print(f"Deleted {delete_trace(trace)}.")
+
+
+@delete.command("runs")
+def runs_with_attribute(
+    attribute: Annotated[str, typer.Option(help="As key=value, such as user.id=1042.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    yes: Yes = False,
+    data_dir: DataDir = None,
+    project: Project = "default",
+) -> None:
+    """Delete every run that has an attribute, with all that was derived from its text."""
+    with open_store(data_dir):
+        from projects_app.settings import erasing
+        from traces_app.database.deletion import amount_of
+        from traces_app.jobs.running import finish_jobs
+
+        if not re.match(erasing.ATTRIBUTE_PATTERN, attribute):
+            fail(f"--attribute cannot be read. {erasing.ATTRIBUTE_HINT}")
+        chosen = existing_project(project)
+        with console.status("Searching"):
+            traces = erasing.traces_to_erase(chosen, attribute)
+        found = amount_of(traces)
+        if dry_run or not found.traces:
+            console.print(f"Found {found}. Nothing was deleted.")
+            return
+        if not yes:
+            typer.confirm(f"Delete {found} permanently?", abort=True, err=True)
+        with console.status("Deleting"):
+            amount = erasing.erase(chosen, traces)
+            finish_jobs(chosen)  # which learn the risk again, without those runs' words
+        console.print(f"Deleted {amount}.")
 
 
 @delete.command("project")

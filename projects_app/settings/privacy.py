@@ -10,9 +10,15 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from projects_app.forms import LinesField
+from projects_app.settings.erasing import ATTRIBUTE_HINT, ATTRIBUTE_PATTERN, erase, traces_to_erase
 from projects_app.settings.saving import save_columns
 from traces_app.access.gates import Role, project_page
-from traces_app.database.deletion import MAX_RETENTION_DAYS, count_expired, delete_project
+from traces_app.database.deletion import (
+    MAX_RETENTION_DAYS,
+    amount_of,
+    count_expired,
+    delete_project,
+)
 from traces_app.database.usage import usage
 from traces_app.models import Project
 from traces_app.redaction.patterns import PatternError, check_patterns
@@ -62,11 +68,21 @@ class RetentionForm(forms.Form):
     retain_reviewed = forms.BooleanField(label="Never delete reviewed runs", required=False)
 
 
+class ErasureForm(forms.Form):
+    attribute = forms.RegexField(
+        ATTRIBUTE_PATTERN,
+        label="An attribute and its value",
+        error_messages={"invalid": ATTRIBUTE_HINT},
+        widget=forms.TextInput({"placeholder": "user.id=1042", "autocomplete": "off"}),
+    )
+
+
 def _page(request: HttpRequest, project: Project, **shown: Any) -> HttpResponse:
     stored = vars(project)
     unbound = {
         "redaction": RedactionForm(initial=stored),
         "retention": RetentionForm(initial=stored),
+        "erasure": ErasureForm(),
     }
     return render(
         request, "projects_app/settings/privacy.html", unbound | shown | {"usage": usage(project)}
@@ -117,6 +133,21 @@ def retention(request: HttpRequest, project: Project) -> HttpResponse:
     if "dry_run" in request.POST or unconfirmed:
         return _page(request, project, retention=form, expired=expired, proposal=proposal)
     return _saved(request, project, "Saved. The limit is applied every hour.", **form.cleaned_data)
+
+
+@project_page(Role.ADMIN)
+@require_POST
+def erasure(request: HttpRequest, project: Project) -> HttpResponse:
+    """Runs are deleted only after their number has been shown."""
+    form = ErasureForm(request.POST)
+    if not form.is_valid():
+        return _page(request, project, erasure=form)
+    attribute = form.cleaned_data["attribute"]
+    traces = traces_to_erase(project, attribute)
+    if request.POST.get("confirmed") != attribute:
+        return _page(request, project, erasure=form, to_erase=amount_of(traces))
+    messages.success(request, f"Deleted {erase(project, traces)}.")
+    return redirect("settings_privacy", project=project.name)
 
 
 @project_page(Role.ADMIN)

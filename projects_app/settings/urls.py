@@ -12,6 +12,7 @@ from projects_app.settings import (
     task_types,
 )
 from projects_app.settings.api import PrivacyView, SettingsView
+from projects_app.settings.erasing import EraseView
 
 pages = [
     path("settings", labels.labels, name="settings"),
@@ -28,12 +29,14 @@ pages = [
     path("settings/privacy", privacy.privacy, name="settings_privacy"),
     path("settings/privacy/redaction", privacy.redaction, name="set_redaction"),
     path("settings/privacy/retention", privacy.retention, name="set_retention"),
+    path("settings/privacy/erase", privacy.erasure, name="erase_runs"),
     path("settings/privacy/reviews", privacy.blind_reviews, name="set_blind_reviews"),
     path("settings/privacy/delete", privacy.delete, name="delete_project"),
 ]
 api = [
     path("settings", SettingsView.as_view()),
     path("settings/privacy", PrivacyView.as_view()),
+    path("erase", EraseView.as_view()),
     path("settings/manual-labels", manual_labels.ManualLabelsView.as_view()),
     path("task-types/discover", proposed_types.DiscoverView.as_view()),
     path("task-types/proposals", proposed_types.ProposalsView.as_view()),

@@ -67,7 +67,7 @@ def delete_project(project: Project) -> Amount:
 
 def count_expired(project: Project) -> Amount:
     """What the age limit would delete now. The project need not be saved."""
-    return _amount(_expired(project))
+    return amount_of(_expired(project))
 
 
 def delete_expired(project: Project, after: int = 0) -> Iterator[tuple[Amount, int]]:
@@ -119,7 +119,7 @@ def _delete(project: Project, allowed: QuerySet[Trace], trace_pks: Collection[in
     locked = list(in_order.values_list("pk", flat=True))
     to_delete = list(allowed.filter(pk__in=locked).values_list("pk", flat=True))
     traces = Trace.objects.filter(pk__in=to_delete)
-    amount = _amount(traces)
+    amount = amount_of(traces)
     SpanKey.objects.filter(trace_id__in=to_delete).delete()
     quoting = project.issues.filter(quoted_trace__in=to_delete)
     quoting.update(title=F("plain_title"), quoted_trace=None)
@@ -134,7 +134,7 @@ def _whole_runs(trace_pks: Collection[int]) -> QuerySet[Trace]:
     return Trace.objects.filter(Q(pk__in=trace_pks) | Q(run__in=runs))
 
 
-def _amount(traces: QuerySet[Trace]) -> Amount:
+def amount_of(traces: QuerySet[Trace]) -> Amount:
     counts = traces.aggregate(
         runs=Count("pk", filter=Q(run=F("pk"))),
         traces=Count("pk"),
