@@ -19,7 +19,7 @@ from misstep.storage.schema import bring_up_to_date
 from misstep.storage.store import set_up_django
 from tests.chromium import find_chromium
 
-pytest_plugins = ["tests.cast", "tests.server"]
+pytest_plugins = ["tests.cast", "tests.scripted_judge", "tests.server"]
 
 SLOW_FILES = {
     "test_access_to_every_url",

@@ -10,6 +10,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
+from traces_app.jobs.running import finish_jobs
+
 KEY = "judge-key-5f1c9e7a"
 MODEL = "scripted"
 HANG = object()
@@ -112,3 +116,17 @@ def scripted_judge():
         finally:
             server.released.set()
             server.shutdown()
+
+
+@pytest.fixture
+def judge(settings, monkeypatch):
+    """A scripted judge that the installation is configured to use. No project has turned it on."""
+    monkeypatch.setattr("metrics_app.judge.attempts.FIRST_WAIT_SECONDS", 0)
+    with scripted_judge() as server:
+        settings.JUDGE_URL, settings.JUDGE_MODEL, settings.JUDGE_API_KEY = server.url, MODEL, KEY
+        yield server
+
+
+def run_jobs(project):
+    """As a server does. A command would leave the judge's job out."""
+    finish_jobs(project, as_server=True)

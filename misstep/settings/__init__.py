@@ -4,6 +4,7 @@ from misstep.settings import security
 from misstep.settings.core import *  # noqa: F403
 from misstep.settings.database import *  # noqa: F403
 from misstep.settings.jobs import *  # noqa: F403
+from misstep.settings.judge import *  # noqa: F403
 from misstep.settings.limits import *  # noqa: F403
 from misstep.settings.monitoring import *  # noqa: F403
 from misstep.settings.pages import *  # noqa: F403

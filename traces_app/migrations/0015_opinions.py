@@ -105,6 +105,7 @@ class Migration(migrations.Migration):
                 ('runs', models.IntegerField(default=0)),
                 ('input_tokens', models.BigIntegerField(default=0)),
                 ('output_tokens', models.BigIntegerField(default=0)),
+                ('limit_reached', models.BooleanField(default=False)),
                 ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='judge_spending', to='traces_app.project')),
             ],
             options={

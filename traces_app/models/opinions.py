@@ -14,6 +14,10 @@ from traces_app.models.traces import Trace
 
 __all__ = ["Answer", "JudgeFailure", "JudgeRequest", "JudgeSettings", "JudgeSpending", "Opinion"]
 
+MAX_DAILY_RUNS = 1_000_000
+MAX_DAILY_TOKENS = 10**12
+MAX_CRITERIA_LENGTH = 2000
+
 
 class JudgeReply(models.Model):
     """What is kept with every reply that passed validation."""
@@ -137,6 +141,7 @@ class JudgeSpending(models.Model):
     runs = models.IntegerField(default=0)
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
+    limit_reached = models.BooleanField(default=False)  # a request was held back
 
     class Meta:
         constraints = [
