@@ -65,6 +65,7 @@ HEARTBEAT_FILE = env.str("MISSTEP_HEARTBEAT_FILE", "")
 #   follows_issues it is requested when fresh runs bring a new issue or a regression
 #   delay_seconds  how long requests gather before it runs, unless someone waits for it
 #   own_process    it is slow or loads a large library, so it runs in a short-lived process
+#   server_only    it waits for another service, so a command neither runs it nor waits for it
 JOB_KINDS: dict[str, dict[str, Any]] = {
     "check_risk": {
         "function": "metrics_app.risk.jobs.check_risk",
@@ -76,6 +77,16 @@ JOB_KINDS: dict[str, dict[str, Any]] = {
         "function": "issues_app.issues.jobs.group_issues",
         "follows_runs": True,
         "delay_seconds": 5,
+    },
+    "check_judge": {
+        "function": "metrics_app.judge.jobs.check_judge",
+        "follows_runs": True,
+        "delay_seconds": 15,
+    },
+    "judge": {
+        "function": "metrics_app.judge.jobs.judge_runs",
+        "own_process": True,
+        "server_only": True,
     },
     "check_task_types": {
         "function": "metrics_app.task_types.jobs.check_task_types",

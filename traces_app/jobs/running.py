@@ -14,7 +14,7 @@ from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
-from traces_app.jobs.requesting import delay_of, hurry_jobs, pending_jobs
+from traces_app.jobs.requesting import delay_of, hurry_jobs, kinds_with, pending_jobs
 from traces_app.models import Job, Project
 from traces_app.text import preview
 
@@ -47,7 +47,7 @@ def run_next_job(among: QuerySet[Job]) -> bool:
     return True
 
 
-def finish_jobs(project: Project) -> None:
+def finish_jobs(project: Project, *, as_server: bool = False) -> None:
     """Return once the project's pending jobs have run, here or in any other process.
 
     For commands, since no worker may be running. A job that fails is left for its next attempt.
@@ -55,9 +55,10 @@ def finish_jobs(project: Project) -> None:
     # While runs keep arriving some job is always pending, so each needs to finish only once.
     wanted: dict[int, int] = {}
     has_not_failed = Q(error=None, attempts__lte=1)
+    jobs = pending_jobs(project).exclude(kind__in=() if as_server else kinds_with("server_only"))
     while True:
         unfinished = []
-        for job in pending_jobs(project).filter(has_not_failed | Q(pk__in=due_jobs())):
+        for job in jobs.filter(has_not_failed | Q(pk__in=due_jobs())):
             if job.requests_served < wanted.setdefault(job.pk, job.requests):
                 unfinished.append(job.pk)
         if not unfinished:
