@@ -2,6 +2,7 @@
 
 from django.urls import include, path
 
+from issues_app.board import urls as board
 from issues_app.issues import urls as issues
 from metrics_app.dashboard import urls as dashboard
 from metrics_app.pilot import urls as pilot
@@ -23,6 +24,7 @@ FEATURES = [
     reviews,
     causes,
     issues,
+    board,
     transfer,
     setup,
     settings,

@@ -13,6 +13,7 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from issues_app.issues.jobs import group_issues
 from projects_app.accounts.invitations import invite
 from projects_app.accounts.links import password_reset_path
 from tests.cast import NOON, Script, record
@@ -54,10 +55,11 @@ WALK = {
     "review/<trace_id>": ["mode=review", "mode=grade"],
     "review/<trace_id>/compare": ["mode=review"],
     "review/<trace_id>/waterfall": ["mode=review"],
+    "issues": ["", "state=verified"],
+    "issues/<number>": [""],
     "causes": [""],
     "causes/notes": [""],
     "causes/agreement": [""],
-    "causes/similar": [""],
     "causes/similar/<trace_id>": [""],
     "causes/records": [""],
     "causes/list": ["edit=loop"],
@@ -127,6 +129,8 @@ def addresses(db):
     review(first, "loop", step=3, by=f"2{PERSON}")
     review(run_of(project, scripts[4]), cause.key, step=2, by=PERSON)
     review(run_of(project, scripts[12]), step=2, by=PERSON, note=f"{TOOL} was called too early.")
+    group_issues(project)
+    project.issues.update(assignee=admin.user, tracker_url=f"https://example.com/{TOOL}")
     project.views.create(name="Failures of the new prompt in production, last week", query="q=a")
     create_key(project, Scope.INGEST, TASK_TYPE)
     verdicts = f"trace_id,outcome\n{scripts[2].trace_id},success\n{'f' * 32},failure\n"

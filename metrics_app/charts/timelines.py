@@ -1,13 +1,17 @@
-"""Several rates on one axis of time, with the moments at which something changed."""
+"""Rates or counts on one axis of time, with the moments at which something changed."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import datetime
 from math import ceil, floor
 
 from metrics_app.charts.plots import Json, band, label_axis, line, plain, trace
 from metrics_app.charts.shapes import Chart, Point, Series
+from metrics_app.figures.periods import Period
 from traces_app.text import shorten
 
 _HEIGHT = 230
+_BARS_HEIGHT = 170
 _MARKER_NAME_LENGTH = 20
 _MIN_TENTHS = 2  # the least of the axis that is shown, so that noise does not look like a cliff
 
@@ -46,6 +50,32 @@ def timeline(
     }
     figure = {"data": [band(total) | {"opacity": 0.08}, *lines, *flags], "layout": layout}
     return Chart(title, [*series, changes] if markers else series, figure, _HEIGHT)
+
+
+def bars_over_time(title: str, series: Series, markers: Sequence[Point]) -> Chart:
+    """A count for each period. A marker's `x` is a place among those periods."""
+    most = max(1, *(point.value or 0 for point in series.points))
+    changes = Series("Change", markers, "text-2")
+    flags = [_flags(changes, 1.14 * most, len(series.points) / 2)] if markers else []
+    tick = ceil(most / 4)
+    layout = {
+        "xaxis": label_axis(series.points),
+        "yaxis": {
+            "tickvals": list(range(0, int(most) + 1, tick)),
+            "range": [0, (1.2 if markers else 1.04) * most],
+        },
+        "shapes": [_rule(marker) for marker in markers],
+    }
+    bars = trace(series, type="bar", width=0.7, marker={"color": series.colour})
+    figure = {"data": [bars, *flags], "layout": layout}
+    return Chart(title, [series, changes] if markers else [series], figure, _BARS_HEIGHT)
+
+
+def position_among(periods: Sequence[Period], moment: datetime) -> float:
+    """On a chart's axis, where a period is one unit wide and has its index in the middle."""
+    index = max(0, bisect_right([each.start for each in periods], moment) - 1)
+    passed = (moment - periods[index].start) / (periods[index].end - periods[index].start)
+    return index - 0.5 + min(max(passed, 0.01), 0.99)
 
 
 def _extent(series: Sequence[Series], from_zero: bool) -> tuple[float, float]:

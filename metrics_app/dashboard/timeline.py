@@ -1,6 +1,5 @@
 """The Overview's chart: one metric over time, for all runs and for each group, with releases."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from math import ceil
@@ -10,7 +9,7 @@ from django.core.paginator import Page, Paginator
 from django.utils import dateformat, timezone
 
 from metrics_app.charts.shapes import Chart, Point, Series
-from metrics_app.charts.timelines import timeline
+from metrics_app.charts.timelines import position_among, timeline
 from metrics_app.dashboard.cells import joined
 from metrics_app.dashboard.figure_charts import point_in_time
 from metrics_app.figures.adding import Key, SumTable
@@ -148,11 +147,7 @@ def _runs_behind(metric: Metric, group: Group) -> int:
 
 
 def _marker(release: Release, breakdown: Breakdown) -> Point:
-    """A period is one unit wide, with its index in the middle."""
-    periods, selection = breakdown.periods, breakdown.selection.without("variant")
-    place = max(0, bisect_right([each.start for each in periods], release.first_run) - 1)
-    period = periods[place]
-    passed = (release.first_run - period.start) / (period.end - period.start)
+    selection = breakdown.selection.without("variant")
     sides = urlencode({"baseline": release.previous, "candidate": release.variant})
     when = dateformat.format(timezone.localtime(release.first_run), "j M, H:i")
     return Point(
@@ -160,5 +155,5 @@ def _marker(release: Release, breakdown: Breakdown) -> Point:
         value=1,
         text=f"first ran {when}. Compare it with {release.previous}",
         url=page_url(selection.project, "compare", joined(sides, selection.query)),
-        x=place - 0.5 + min(max(passed, 0.01), 0.99),
+        x=position_among(breakdown.periods, release.first_run),
     )

@@ -1,1 +1,1 @@
-"""The Causes page and its tabs: ranking, notes, similar failures, agreement and the list."""
+"""The Causes page and its tabs: ranking, notes, agreement, the list, and bulk reviews."""

@@ -113,21 +113,24 @@ class GroupsView(_View):
 
 
 class AlikeView(_View):
-    @documented(shapes.MatchSerializer(many=True))
+    @documented(shapes.MatchSerializer(many=True), shapes.AlikeQuerySerializer)
     def get(self, request: Request, trace_id: str) -> Response:
         """The unreviewed runs like one that you reviewed, each with the corresponding step."""
         source = self._source(trace_id)
         return self.paged(source.alike, shapes.MatchSerializer, load=source.matches)
 
-    @documented(shapes.DoneSerializer, request=shapes.TraceIdsSerializer)
+    @documented(
+        shapes.DoneSerializer, shapes.AlikeQuerySerializer, request=shapes.TraceIdsSerializer
+    )
     def post(self, request: Request, trace_id: str) -> Response:
         """Apply your review of this run to runs like it. Reviewed runs are left alone."""
         asked = valid(shapes.TraceIdsSerializer(data=request.data))["trace_ids"]
         return _done(asked, self._source(trace_id).apply(asked, self.person))
 
     def _source(self, trace_id: str) -> similar.SourceReview:
+        asked = valid(shapes.AlikeQuerySerializer(data=self.request.query_params))
         try:
-            return similar.SourceReview(self.run(trace_id), self.reviewer)
+            return similar.SourceReview(self.run(trace_id), self.reviewer, asked.get("issue"))
         except similar.NothingToApplyError as error:
             raise ValidationError(str(error)) from None
 

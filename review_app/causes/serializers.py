@@ -71,6 +71,13 @@ class DisagreementSerializer(serializers.Serializer[Any]):
     reviews = NoteSerializer(many=True)
 
 
+class AlikeQuerySerializer(serializers.Serializer[Any]):
+    issue = serializers.IntegerField(
+        required=False,
+        help_text="The runs of this issue. Without it, the runs with the same signature.",
+    )
+
+
 class MatchSerializer(serializers.Serializer[Any]):
     trace_id = serializers.CharField(source="run.trace_id")
     request = serializers.CharField(source="run.request")

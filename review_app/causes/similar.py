@@ -1,4 +1,4 @@
-"""Unreviewed failures that look alike, and applying one review to the runs like its own."""
+"""Applying one review to the other runs of its issue, or to those with its run's signature."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import transaction
-from django.db.models import Count, F, Min, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Abs
 from django.utils import timezone
 
 from ingest.transcript import Ending
@@ -18,27 +19,23 @@ from review_app.reviews.saving import own_review, review_run
 from traces_app.database.pending import lock_traces
 from traces_app.entries.reviews import copies_of, fields_of, undo_review
 from traces_app.filtering.across_runs import Runs
+from traces_app.filtering.issue_filter import issue_numbered
 from traces_app.filtering.metric_filters import FAILED_OR_SUSPECT
 from traces_app.filtering.selection import Selection
-from traces_app.filtering.signatures import (
-    Signature,
-    findings_by_priority,
-    has_signature,
-    signature_of_run,
-)
-from traces_app.models import Review, Run, Step, Trace
+from traces_app.filtering.signatures import Signature, findings_by_priority, signature_of_run
+from traces_app.models import Issue, IssueRun, Review, Run, Step, Trace
 from traces_app.vocabulary import FindingKind, Outcome
 
 MAX_BATCH_SIZE = 50
 
 _WAITING = Q(reviewed=False) & FAILED_OR_SUSPECT
 # Unrelated failures have these findings too, so only trials of one task count as similar.
-_UNSPECIFIC_FINDINGS = (
+_UNSPECIFIC_FINDINGS = {
     "",
     FindingKind.PREMATURE_STOP,
     FindingKind.NEVER_STOPPED,
     FindingKind.LATE_STOP,
-)
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +60,7 @@ class NothingToApplyError(ValueError):
 
 
 def similar_groups(selection: Selection) -> list[SimilarGroup]:
-    """Failed and suspect runs with no review, by signature, largest group first."""
+    """For `GET similar`: failed and suspect runs with no review, by signature, largest first."""
     waiting = selection.narrow(needs_review=True, reviewed=False)
     rows = selection.runs.filter(_WAITING).order_by().values_list("task_type", signature_of_run())
     counts = [(name, Signature(*parts or ()), n) for name, parts, n in rows.annotate(Count("pk"))]
@@ -81,9 +78,12 @@ def similar_groups(selection: Selection) -> list[SimilarGroup]:
 
 
 class SourceReview:
-    """Someone's review of one run, which can be copied to similar runs."""
+    """Someone's review of one run, which can be copied to similar runs.
 
-    def __init__(self, run: Run, reviewer: str) -> None:
+    Those are the runs of the issue with this number. Without one, they have the run's signature.
+    """
+
+    def __init__(self, run: Run, reviewer: str, issue_number: int | None = None) -> None:
         review = own_review(run, reviewer)
         if review is None or review.cause is None or review.outcome == Outcome.SUCCESS:
             raise NothingToApplyError("Review this run as a failure first, and give it a cause.")
@@ -91,7 +91,9 @@ class SourceReview:
         this_run = Run.objects.filter(pk=run.pk)
         parts = this_run.values_list(signature_of_run(), flat=True).first()
         self.signature = Signature(*parts or ())
-        self.needs_same_task = self.signature.finding in _UNSPECIFIC_FINDINGS
+        self.issue = None if issue_number is None else _issue_holding(run, issue_number)
+        kinds = [key.kind for key in self.issue.keys.all()] if self.issue else []
+        self.needs_same_task = set(kinds or [self.signature.finding]) <= _UNSPECIFIC_FINDINGS
 
     @cached_property
     def origin(self) -> Step | None:
@@ -101,22 +103,24 @@ class SourceReview:
     @property
     def alike(self) -> Runs:
         """The similar runs that still need a review, newest first."""
-        runs = self.run.project.runs.filter(_WAITING, task_type=self.run.task_type)
-        if self.needs_same_task:
-            runs = runs.filter(task_id=self.run.task_id, task_id__isnull=False)
-        return runs.filter(has_signature(self.signature)).exclude(ending=Ending.RUNNING)
+        runs = self.selection.runs.exclude(ending=Ending.RUNNING)
+        return runs.exclude(task_id=None) if self.needs_same_task else runs
 
-    @property
-    def query(self) -> str:
-        waiting = Selection(self.run.project).narrow(needs_review=True, reviewed=False)
-        alike = waiting.narrow(task_type=self.run.task_type, signature=self.signature.as_text())
-        return (alike.narrow(task_id=self.run.task_id) if self.needs_same_task else alike).query
+    @cached_property
+    def selection(self) -> Selection:
+        run = self.run
+        alike = Selection(run.project).narrow(needs_review=True, reviewed=False)
+        if self.needs_same_task:
+            alike = alike.narrow(task_type=run.task_type, task_id=run.task_id)
+        if self.issue:
+            return alike.narrow(issue=self.issue.number)
+        return alike.narrow(task_type=run.task_type, signature=self.signature.as_text())
 
     def matches(self, runs: Sequence[Run]) -> list[Match]:
         origin = self.origin
         if origin is None:
             return [Match(run, None, fits=self.review.origin_anchor is None) for run in runs]
-        sides = _sides([self.run, *runs], origin)
+        sides = _sides([self.run, *runs], origin, self.issue)
         own = Candidate(origin.number, origin.call_key, origin.error)
         numbers = {run.pk: counterpart(own, sides[self.run.pk], sides[run.pk]) for run in runs}
         found = Step.objects.filter(pk__in=[pair for pair in numbers.items() if pair[1]])
@@ -152,6 +156,14 @@ class SourceReview:
         return copy if copy.in_bulk else None  # else they graded the run a moment ago
 
 
+def likeliest_issue(run: Run) -> int | None:
+    """Of the run's issues that have runs to review, the one that shows nearest to its origin."""
+    waiting = run.project.runs.filter(_WAITING, issue_runs__issue=OuterRef("issue"))
+    own = IssueRun.objects.filter(Exists(waiting), run=run)
+    distance = Abs(F("step") - (run.origin_step or 0))
+    return own.order_by(distance, "issue").values_list("issue__number", flat=True).first()
+
+
 def batches_of(run: Run, reviewer: str) -> list[Any]:
     """Each time that the reviewer copied their review of this run, latest first."""
     by_time = copies_of(run, reviewer).order_by("-created_at").values("created_at")
@@ -164,12 +176,20 @@ def undo_copies(copies: QuerySet[Review]) -> dict[str, Review]:
     return {copy.run_trace_id: copy for copy in named if undo_review(copy)}
 
 
-def _sides(runs: Sequence[Run], origin: Step) -> dict[int, RunCandidates]:
+def _issue_holding(run: Run, number: int) -> Issue:
+    issue = issue_numbered(run.project, number).filter(issue_runs__run=run).first()
+    if issue is None:
+        raise NothingToApplyError(f"This run is not in issue #{number}.")
+    return issue
+
+
+def _sides(runs: Sequence[Run], origin: Step, issue: Issue | None) -> dict[int, RunCandidates]:
     pks = [run.pk for run in runs]
     candidates = defaultdict(list)
     steps = Step.objects.filter(run__in=pks, kind=origin.kind, tool=origin.tool)
     for run_pk, *row in steps.values_list("run", *Candidate._fields):
         candidates[run_pk].append(Candidate(*row))
-    finding_step = Subquery(findings_by_priority().values("step")[:1])
+    shared = issue.issue_runs.filter(run=OuterRef("pk")) if issue else findings_by_priority()
+    finding_step = Subquery(shared.values("step")[:1])
     found = dict(Run.objects.filter(pk__in=pks).values_list("pk", finding_step))
     return {pk: RunCandidates(candidates[pk], found.get(pk)) for pk in pks}

@@ -1,4 +1,4 @@
-"""The groups of similar failures, and the page that offers the runs like a reviewed one."""
+"""The page that offers to copy a review to the other runs of its issue."""
 
 from typing import Any
 
@@ -11,14 +11,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from metrics_app.charts.shapes import counting
-from metrics_app.dashboard.selecting import selects
-from review_app.causes.pages import render_tab
 from review_app.causes.similar import (
     MAX_BATCH_SIZE,
     NothingToApplyError,
     SourceReview,
     batches_of,
-    similar_groups,
+    likeliest_issue,
     undo_copies,
 )
 from review_app.reviews.memory import Action, Memory
@@ -26,26 +24,18 @@ from review_app.runs.place import find_run, number_in
 from traces_app.access.gates import Role, project_page, reviewer_name
 from traces_app.entries.entering import runs_named
 from traces_app.entries.reviews import copies_of
-from traces_app.filtering.selection import Selection
+from traces_app.filtering.selection import page_url
 from traces_app.models import Project, Run
 from traces_app.text import storable
 
-_GROUPS_PER_PAGE = 50
 _BATCHES_SHOWN = 10
 
 
 @project_page(Role.VIEWER)
 @require_safe
-@selects
-def groups(request: Any, selection: Selection) -> HttpResponse:
-    found = similar_groups(selection)
-    context = {
-        "page": Paginator(found, _GROUPS_PER_PAGE).get_page(request.GET.get("page")),
-        "waiting": sum(group.runs for group in found),
-        "waiting_query": selection.narrow(needs_review=True, reviewed=False).query,
-        "largest": found[0].runs if found else 0,
-    }
-    return render_tab(request, selection, "similar", context)
+def groups(request: Any, project: Project) -> HttpResponse:
+    """Release 0.1.0 listed groups of similar failures at this address."""
+    return redirect(page_url(project, "issues", request.GET.urlencode()))
 
 
 @project_page(Role.REVIEWER)
@@ -54,7 +44,7 @@ def offer(request: Any, project: Project, trace_id: str) -> HttpResponse:
     """The link to similar runs. It loads separately, so that counting them slows no save."""
     run = runs_named(project, trace_id).first()
     try:
-        alike = SourceReview(run, reviewer_name(request)).alike.count() if run else 0
+        alike = _source(request, run).alike.count() if run else 0
     except NothingToApplyError:
         alike = 0
     return render(request, "review_app/causes/offer_link.html", {"run": run, "alike": alike})
@@ -72,7 +62,7 @@ def alike(request: Any, project: Project, trace_id: str) -> HttpResponse:
         "copy_count": sum(batch["runs"] for batch in batches),
     }
     try:
-        source = SourceReview(run, reviewer_name(request))
+        source = _source(request, run)
     except NothingToApplyError as error:
         return render(request, "review_app/causes/alike.html", context | {"problem": error})
     page = Paginator(source.alike, MAX_BATCH_SIZE).get_page(request.GET.get("page"))
@@ -91,7 +81,7 @@ def confirm(request: Any, project: Project, trace_id: str) -> HttpResponse:
         messages.error(request, f"Tick from 1 to {MAX_BATCH_SIZE} runs.")
         return _back(request, run)
     try:
-        copies = SourceReview(run, reviewer_name(request)).apply(asked, request.user)
+        copies = _source(request, run).apply(asked, request.user)
     except NothingToApplyError:
         return _back(request, run)  # that page explains why
     if copies:
@@ -120,6 +110,11 @@ def undo(request: Any, project: Project, trace_id: str) -> HttpResponse:
     else:
         messages.warning(request, "Those copies were already undone or edited.")
     return _back(request, run)
+
+
+def _source(request: Any, run: Run) -> SourceReview:
+    issue_number = number_in(request.GET, "issue") or likeliest_issue(run)
+    return SourceReview(run, reviewer_name(request), issue_number)
 
 
 def _back(request: Any, run: Run) -> HttpResponse:

@@ -7,6 +7,7 @@ _RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5z"
 
 PATHS = {
     "overview": "M2.5 2.5h4v6h-4zM9.5 2.5h4v3h-4zM9.5 8.5h4v5h-4zM2.5 11.5h4v2h-4z",
+    "issues": f"{_RING}M8 4.8v3.7M8 11h.01",
     "runs": "M5.5 4h8M5.5 8h8M5.5 12h8M2.5 4h.01M2.5 8h.01M2.5 12h.01",
     "queue": "M2 9l1.8-6h8.4L14 9v4H2zM2 9h3.5l1 1.5h3l1-1.5H14",
     "causes": "M2.5 2v12M5 4h9M5 8h6M5 12h3",

@@ -12,6 +12,7 @@ register = template.Library()
 
 SECTIONS = {
     "overview": "Overview",
+    "issues": "Issues",
     "runs": "Runs",
     "queue": "Review",
     "causes": "Causes",
@@ -21,7 +22,7 @@ SECTIONS = {
     "setup": "Set-up",
     "settings": "Settings",
 }
-ISSUES_TABS: dict[str, str] = {}
+ISSUES_TABS = {"issues": "Issues"}
 SETTINGS_TABS = {
     "settings": "Labels",
     "settings_task_types": "Task types",

@@ -1,5 +1,6 @@
 // The run page. In a queue, each next run is swapped into the same document and started afresh.
 import { drawAhead, fetchAhead } from "./ahead.js";
+import { listenToIssueDialog } from "./issues.js";
 import { listenForKeys } from "./keys.js";
 import { Review } from "./review.js";
 import { Transcript, bringIntoView } from "./transcript.js";
@@ -7,6 +8,7 @@ import { Transcript, bringIntoView } from "./transcript.js";
 // `isAhead` is true while the next run is on screen but the last save is not confirmed yet.
 const page = { transcript: null, review: null, isAhead: false };
 const keys = listenForKeys(page);
+listenToIssueDialog(page);
 const MESSAGE_MS = 10_000;
 let redrawn = null; // while the same run is reloaded: its cursor, its review and its messages
 

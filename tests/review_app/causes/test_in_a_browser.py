@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from playwright.sync_api import expect
 
+from issues_app.issues.jobs import group_issues
 from tests.accessibility import serious_violations_in_either_theme
 from tests.cast import NOON, Script, record
 from tests.review_app.causes.helpers import behind, refund, review, run_of
@@ -13,8 +14,9 @@ from traces_app.entries.causes import add_cause
 
 def test_the_runs_like_a_reviewed_one_are_confirmed_by_keyboard(project, page, visit):
     record(project, *(refund(order) for order in range(5)))
-    visit("causes/similar")
-    page.get_by_role("main").get_by_role("link", name="Review").click()
+    group_issues(project)
+    visit("issues/1")
+    page.get_by_role("link", name="Review 5 runs").click()
     expect(page.locator(".step[aria-current]")).to_be_visible()
     press(page, "a Enter")
     expect(page.get_by_role("link", name="4 more like it")).to_be_visible()
@@ -77,7 +79,7 @@ def test_markup_stays_text_and_axe_finds_nothing_serious(project, page, visit):
     review(first, "loop", 1, by=MARKUP, note=MARKUP)
     review(second, cause, 2, in_bulk=True)
     review(third, step=2, note=MARKUP)
-    tabs = ["/notes", "/similar", f"/similar/{first.trace_id}", "/agreement", "/list?edit=loop"]
+    tabs = ["/notes", f"/similar/{first.trace_id}", "/agreement", "/list?edit=loop"]
     for tab in [f"?task_type={MARKUP}", *tabs]:
         visit(f"causes{tab}")
         if tab not in tabs:

@@ -140,7 +140,7 @@ def test_origins_and_suggestions_taken(project, ann):
 def test_the_number_of_queries_does_not_grow(project, reviewed, ann):
     def queries():
         with CaptureQueriesContext(connection) as made:
-            for tab in ("", "/notes", "/similar", "/agreement", "/list"):
+            for tab in ("", "/notes", "/agreement", "/list"):
                 assert ann.get(PAGE + tab).status_code == 200
         return len(made)
 
