@@ -55,6 +55,7 @@ def _measure(spans: int, options: argparse.Namespace) -> tables.Size:
         jobs_done = [_logged(jobs.fill(server, misstep, spans // options.copies))]
         filling.add_reviews(server, misstep)
         if options.copies > 1:
+            filling.wait_for_jobs(server, misstep)
             multiply(misstep.database, options.copies)
         filling.wait_for_jobs(server, misstep)
         filling.wait_for_autovacuum(misstep)

@@ -14,6 +14,7 @@ Database = psycopg.Connection[Any]
 _TRACE = "trace_id + %(shift)s"
 _RUN = "run_id + %(shift)s"
 _NEW_TRACE_ID = "md5(trace_id || %(copy)s)"
+_LATER = "occurred_at + interval '7 days' * %(copy)s / %(copies)s"
 # For each table, the column that names its trace, and the columns that differ in a copy.
 _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "trace": (
@@ -30,13 +31,15 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
         {
             "first_trace_id": "first_trace_id + %(shift)s",
             "trace_id": _NEW_TRACE_ID,
-            "occurred_at": "occurred_at + interval '7 days' * %(copy)s / %(copies)s",
+            "occurred_at": _LATER,
             "task_id": "task_type || '-' || abs(hashtext(trace_id || %(copy)s) %% 2000)",
         },
     ),
     "rundetail": ("run_id", {"run_id": _RUN, "trace_ids": "ARRAY[md5(trace_ids[1] || %(copy)s)]"}),
     "step": ("run_id", {"run_id": _RUN}),
     "finding": ("run_id", {"run_id": _RUN}),
+    "symptom": ("run_id", {"run_id": _RUN}),
+    "issuerun": ("run_id", {"run_id": _RUN, "occurred_at": _LATER}),
     "review": ("trace_id", {"trace_id": _TRACE}),
     "blob": ("trace_id", {"trace_id": _TRACE}),
     "spankey": ("trace_id", {"trace_id": _TRACE}),
@@ -47,7 +50,13 @@ _COLUMNS = """
         AND (is_identity = 'NO' OR column_name = ANY(%s))
 """
 _SQUEEZE = """
-    UPDATE traces_app_run SET occurred_at = %(start)s + (occurred_at - %(start)s) / %(copies)s
+    UPDATE traces_app_{} SET occurred_at = %(start)s + (occurred_at - %(start)s) / %(copies)s
+"""
+_DATE_ISSUES = """
+    UPDATE traces_app_issue AS issue SET (first_seen, last_seen) = (
+        SELECT coalesce(min(occurred_at), first_seen), coalesce(max(occurred_at), last_seen)
+        FROM traces_app_issuerun WHERE issue_id = issue.id
+    )
 """
 
 
@@ -58,11 +67,13 @@ def multiply(database: Database, copies: int, leave_out: Collection[str] = ()) -
     )
     values = {"last": last, "start": start, "copies": copies}
     statements = [_copying(database, table) for table in _TABLES if table not in leave_out]
-    database.execute(_SQUEEZE, values)
+    for table in ("run", "issuerun"):
+        database.execute(_SQUEEZE.format(table), values)
     for copy in range(1, copies):
         with database.transaction():
             for statement in statements:
                 database.execute(statement, values | {"copy": copy, "shift": copy * last})
+    database.execute(_DATE_ISSUES)
     database.execute(
         "SELECT setval(pg_get_serial_sequence('traces_app_trace', 'id'), %s)", [copies * last]
     )
