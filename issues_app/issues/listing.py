@@ -39,7 +39,7 @@ class IssueSummary:
     trend: Trend
     brought_by: str | None  # a variant
     task_types: dict[str, int]  # most runs first
-    is_new: bool  # it has never been seen outside the selection
+    is_new: bool  # the selected variant brought it, or it has never been seen outside the selection
     query: str
 
 
@@ -95,7 +95,7 @@ def _summaries(selection: Selection, issues: list[Issue]) -> list[IssueSummary]:
             trends[issue.pk],
             issue.first_variant,
             dict(tallies[issue.pk].members.most_common()),
-            issue.pk in new,
+            issue.pk in new or issue.first_variant in selection.filters.get("variant", ()),
             selection.narrow(issue=issue.number).query,
         )
         for issue in issues

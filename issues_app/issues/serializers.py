@@ -49,7 +49,9 @@ class IssueSerializer(serializers.Serializer):
     trend = IssueTrendSerializer()
     brought_by = _text_or_null(help_text="The variant that brought it.")
     task_types = serializers.DictField(child=serializers.IntegerField())
-    is_new = serializers.BooleanField(help_text="It has no run outside the filters.")
+    is_new = serializers.BooleanField(
+        help_text="The selected variant brought it, or it has no run outside the filters."
+    )
     tracker_url = serializers.CharField(source="issue.tracker_url")
     resolved_in = _text_or_null(source="issue.resolved_in")
     tolerated_rate = serializers.FloatField(source="issue.tolerated_rate", allow_null=True)

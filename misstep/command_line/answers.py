@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Answers(Protocol):
     def get(self, route: str, parameters: Mapping[str, Any] | None = None) -> Any:
-        """The JSON of an API route: `status`, `pilot`, `metrics` or `metrics/SECTION`."""
+        """The JSON of an API route: `status`, `pilot`, `issues`, `metrics` or `metrics/SECTION`."""
 
 
 @contextmanager
@@ -53,6 +53,8 @@ class _Store:
     def get(self, route: str, parameters: Mapping[str, Any] | None = None) -> Any:
         from rest_framework.exceptions import ValidationError
 
+        from issues_app.issues.listing import issues_of
+        from issues_app.issues.serializers import IssueSerializer
         from metrics_app.figures.sections import SECTIONS
         from metrics_app.pilot.api import PILOT
         from traces_app.filtering.run_filter import BadFilterError
@@ -60,10 +62,14 @@ class _Store:
 
         if route == "status":
             return self._status()
-        section = PILOT if route == "pilot" else SECTIONS[route.removeprefix("metrics/")]
         given = {name: value for name, value in (parameters or {}).items() if value is not None}
         try:
-            return section.answer(Selection.of(self._project, given), given)
+            selection = Selection.of(self._project, given)
+            if route == "issues":
+                issues = IssueSerializer(issues_of(selection), many=True)
+                return {"results": issues.data, "next": None}
+            section = PILOT if route == "pilot" else SECTIONS[route.removeprefix("metrics/")]
+            return section.answer(selection, given)
         except BadFilterError as error:
             fail(str(error), status=2)
         except ValidationError as error:

@@ -5,11 +5,13 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from issues_app.issues.gate import check_no_new_issues
 from metrics_app.gate import (
     BadThresholdError,
     Check,
@@ -46,6 +48,9 @@ NoWorse = Annotated[
     tuple[str, str] | None,
     typer.Option(metavar="BASELINE CANDIDATE", help="Fail if any metric, cost or time is worse."),
 ]
+NoNewIssues = Annotated[
+    bool, typer.Option("--no-new-issues", help="Fail if these runs have a new or regressed issue.")
+]
 Ignore = Annotated[
     list[str] | None,
     typer.Option(metavar="METRIC", help="With --no-worse: a metric that may get worse."),
@@ -74,6 +79,7 @@ def gate(
     margin: Margin = None,
     no_worse: NoWorse = None,
     ignore: Ignore = None,
+    no_new_issues: NoNewIssues = False,
     by: By = None,
     min_n: MinN = 20,
     confident: Confident = False,
@@ -92,15 +98,17 @@ def gate(
         ignored = [read_measure(text) for text in ignore or ()]
     except BadThresholdError as error:
         fail(str(error), status=2)
-    if not (thresholds or no_harm or no_worse):
-        fail("Give something to check: --min, --max, --no-harm or --no-worse.", status=2)
+    if not (thresholds or no_harm or no_worse or no_new_issues):
+        options = "--min, --max, --no-harm, --no-worse or --no-new-issues"
+        fail(f"Give something to check: {options}.", status=2)
     if margin and not no_harm:
         fail("--margin goes with --no-harm.", status=2)
     if ignore and not no_worse:
         fail("--ignore goes with --no-worse.", status=2)
 
     with asking(url, project, data_dir, analysing=True) as answers:
-        checks = list(_check_analysis(answers, wait))
+        status = _status_after_waiting(answers, wait)
+        checks = list(_check_analysis(status, wait))
         if thresholds:
             metrics = answers.get("metrics", {**filters, "by": by})
             groups = metrics["groups"] if by else []
@@ -119,13 +127,31 @@ def gate(
             variants = {"baseline": no_worse[0], "candidate": no_worse[1]}
             pilot = answers.get("pilot", filters | variants)
             checks += check_no_worse(pilot, least_n=min_n, ignored=ignored)
+        if no_new_issues:
+            runs = answers.get("metrics", filters)["overall"]["runs"]
+            issues = _every_issue(answers, filters)
+            checks += check_no_new_issues(
+                issues, runs, least_n=min_n, is_up_to_date=not _is_busy(status)
+            )
     _report(checks, markdown, as_json)
 
 
-def _check_analysis(answers: Answers, wait: float) -> Iterator[Check]:
+def _every_issue(answers: Answers, filters: Filters) -> Iterator[Any]:
+    for number in count(1):
+        page = answers.get("issues", {**filters, "page": number})
+        yield from page["results"]
+        if not page["next"]:
+            return
+
+
+def _status_after_waiting(answers: Answers, wait: float) -> Any:
     deadline = time.monotonic() + wait
     while _is_busy(status := answers.get("status")) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
+    return status
+
+
+def _check_analysis(status: dict[str, int], wait: float) -> Iterator[Check]:
     if pending := status["pending_runs"]:
         detail = f"{pending:,} traces still await analysis after {wait:g} seconds (--wait)"
         yield Check("every run is analysed", "too_little_data", detail)
