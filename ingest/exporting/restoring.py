@@ -6,6 +6,7 @@ from typing import TypeVar
 import msgspec
 from django.db import connection, transaction
 
+from ingest.exporting.issues import restore_choices
 from ingest.exporting.saved import SavedCause, SavedProject, SavedReview, SavedTrace
 from ingest.exporting.task_types import restore_searches
 from traces_app.database.pending import change_settings, lock_traces, mark_pending
@@ -97,7 +98,7 @@ def restore_chances(project: Project, saved: Iterable[SavedTrace]) -> None:
 
 def restore_entries(project: Project, saved: SavedTrace, *, over_reviews: bool) -> None:
     """All but its scores. `over_reviews` lets a later review replace its reviewer's."""
-    if saved.outcome or saved.labels or saved.drawn_for or saved.reviews:
+    if saved.outcome or saved.labels or saved.drawn_for or saved.reviews or saved.issue_choices:
         _restore_entries(project, saved, over_reviews)
 
 
@@ -109,7 +110,7 @@ def _restore_entries(project: Project, saved: SavedTrace, over_reviews: bool) ->
     if saved.labels:
         set_labels(trace, msgspec.to_builtins(saved.labels))
     lock_traces([trace.pk])
-    changed = False
+    changed = restore_choices(project, trace, saved.issue_choices)
     for purpose in saved.drawn_for:
         known = {"had_grade": saved.had_grade if purpose == Purpose.GRADE else None}
         changed |= Draw.objects.get_or_create(trace=trace, purpose=purpose, defaults=known)[1]

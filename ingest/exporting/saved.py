@@ -4,8 +4,9 @@ import re
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
+from ingest.exporting.saved_issues import SavedChoice, SavedIssues
 from traces_app.project_settings import ProjectSettings
 from traces_app.request_groups import RequestGroups
 from traces_app.vocabulary import CauseGroup, FindingKind, Outcome
@@ -40,6 +41,7 @@ class SavedProject(Struct):
     causes: list[SavedCause] = []
     views: dict[Annotated[str, Meta(max_length=60)], str] = {}
     found_task_types: list[SavedSearch] = []
+    issues: SavedIssues = field(default_factory=SavedIssues)
 
 
 class SavedLabels(Struct, omit_defaults=True):
@@ -109,6 +111,7 @@ class SavedTrace(Struct):
     logs: bytes = b""
     chance: SavedChance | None = None  # of being drawn for grading
     had_grade: bool | None = None  # when it was drawn for grading
+    issue_choices: list[SavedChoice] = []
 
 
 class SavedLine(Struct):

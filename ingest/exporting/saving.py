@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from django.db.models import Prefetch
 
+from ingest.exporting.issues import choices_to_save, saved_choice, saved_issues
 from ingest.exporting.saved import (
     SavedCause,
     SavedChance,
@@ -31,6 +32,7 @@ def saved_project(project: Project) -> SavedProject:
         [_cause(cause, merged_into=keys.get(cause.merged_into_id or 0)) for cause in causes],
         dict(project.views.values_list("name", "query")),
         found_task_types=saved_searches(project),
+        issues=saved_issues(project),
     )
 
 
@@ -39,6 +41,7 @@ def saved_traces(trace_pks: Sequence[int]) -> dict[int, SavedTrace]:
     reviews = Prefetch("reviews", Review.objects.select_related("cause"))
     traces = Trace.objects.filter(pk__in=trace_pks).select_related("chance")
     traces = traces.prefetch_related("scores", "draws", reviews)
+    traces = traces.prefetch_related(Prefetch("issue_choices", choices_to_save()))
     stored = load_requests(trace_pks)
     return {trace.pk: _trace(trace, stored[trace.pk]) for trace in traces}
 
@@ -57,6 +60,7 @@ def _trace(trace: Trace, stored: StoredTrace) -> SavedTrace:
         _packed(stored.logs),
         chance=_copied(getattr(trace, "chance", None), SavedChance | None),
         had_grade=had_grade.get(Purpose.GRADE),
+        issue_choices=[saved_choice(each) for each in trace.issue_choices.all()],
     )
 
 

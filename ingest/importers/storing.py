@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from django.db import transaction
 
+from ingest.exporting.issues import restore_issues
 from ingest.exporting.restoring import (
     restore_arrivals,
     restore_chances,
@@ -135,9 +136,12 @@ class _Writer:
             return
         if isinstance(item, SavedTrace):
             self._entries.append(item)
-        elif not restore_project(self._project, item, with_settings=self._as_admin):
+            return
+        if not restore_project(self._project, item, with_settings=self._as_admin):
             self._report.other_settings = True
             self._report.settings_need_admin = not self._as_admin
+        for warning in restore_issues(self._project, item.issues):
+            self._report.add_warning(place, warning)
 
     def _add_waiting(self, place: Place, item: Verdict | Attribution) -> None:
         table, unconfirmed = None, False

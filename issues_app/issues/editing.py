@@ -167,7 +167,7 @@ def _choose(issue: Issue, run: Run, author: str, *, belongs: bool, anchor: str |
         IssueChoice.objects.create(issue=issue, trace_id=run.pk, belongs=belongs, anchor=anchor)
         if belongs != was_in:
             kind, verb = (Kind.RUN_ADDED, "Added") if belongs else (Kind.RUN_REMOVED, "Removed")
-            record(issue, kind, f"{verb} run {run.trace_id}.", author)
+            record(issue, kind, f"{verb} a run.", author)  # its id must not outlast the run
         update_members(issue.project, [run.pk])
         issue.refresh_from_db()
 
