@@ -84,7 +84,8 @@ def test_an_ignored_issue_comes_back_only_if_asked_to_and_once_it_has_grown(proj
 
 def test_a_regression_is_taken_back_if_its_run_turns_out_to_have_succeeded(project, issue):
     editing.resolve(issue, "ann")
-    assert after(issue, stray := failing(at=soon())) == "regressed"
+    stray = failing(at=soon())
+    assert after(issue, stray) == "regressed"
 
     set_outcome(run_of(project, stray).first_trace, "success")
 
