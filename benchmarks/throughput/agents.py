@@ -11,8 +11,12 @@ from typing import Any, Literal
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-# Both carry tool arguments and results. In `chat`, each model call repeats the whole history too.
-Profile = Literal["light", "chat"]
+from benchmarks.throughput.shell import command_and_output
+from benchmarks.throughput.words import some_words
+
+# All carry tool arguments and results. In `chat`, each model call repeats the whole history too.
+# `coding` has 50 to 100 shell commands with long outputs, and the agent's words beside each.
+Profile = Literal["light", "chat", "coding"]
 Counts = Counter[str]
 COUNTED = ("spans", "runs", "failed runs", "tool calls", "tool errors")
 
@@ -30,7 +34,6 @@ TASKS = {
 }
 _MODELS = (("openai", "gpt-4o"), ("openai", "gpt-4o-mini"), ("deepseek", "deepseek-v3"))
 _ERRORS = ("TimeoutError", "NotFoundError", "ValidationError", "RateLimitError")
-_COMMON_WORDS = "the of to and a in is for that it with on was not this from be by order file"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +79,7 @@ def _interleaved(
     active: deque[Iterator[tuple[Span, list[str]]]] = deque()
     while unplanned or active:
         while unplanned and len(active) < _RUNS_IN_FLIGHT:
-            size = 2 * min(round(rng.gammavariate(3, 8 / 3)), 40) + 4
+            size = 2 * _tool_calls(rng, profile) + 2
             size = unplanned if unplanned < size + 2 else size
             age = _WEEK_NS * (unplanned - size * rng.random()) / spans
             start = end_ns - int(max(age, size * 9e9))  # so that none ends in the future
@@ -87,6 +90,12 @@ def _interleaved(
         active.rotate(-1)
         if not span.parent_span_id:
             active.pop()
+
+
+def _tool_calls(rng: Random, profile: Profile) -> int:
+    if profile == "coding":
+        return rng.randint(50, 100)
+    return min(round(rng.gammavariate(3, 8 / 3)), 40) + 1
 
 
 def _run(rng: Random, size: int, start: int, profile: Profile) -> Iterator[tuple[Span, list[str]]]:
@@ -119,23 +128,30 @@ class _Agent:
         self.start = self.clock = start
         self.tokens = self.errors = 0
         self.history = [
-            _message("system", "text", content=_text(Random(self.task), 100, 200)),
-            _message("user", "text", content=_text(rng, 15, 80)),
+            _message("system", "text", content=some_words(Random(self.task), 100, 200)),
+            _message("user", "text", content=some_words(rng, 15, 80)),
         ]
 
     def choose_call(self) -> None:
         rng = self.rng
         self.tool, self.fails = rng.choice(TASKS[self.task]), rng.random() < 0.06
-        self.arguments = {"id": rng.randrange(10**6), "query": _text(rng, 3, 20)}
-        items = [_text(rng, 14, 60) for _ in range(rng.randint(1, 7))]
-        self.result = {"ref": rng.randbytes(6).hex(), "items": items}
+        self.record = rng.randrange(10**6)
+        self.arguments: dict[str, object]
+        self.result: object
+        if self.profile == "coding":
+            command, self.result = command_and_output(rng)
+            self.tool, self.arguments = "bash", {"command": command}
+        else:
+            self.arguments = {"id": self.record, "query": some_words(rng, 3, 20)}
+            items = [some_words(rng, 14, 60) for _ in range(rng.randint(1, 7))]
+            self.result = {"ref": rng.randbytes(6).hex(), "items": items}
         self.error = rng.choice(_ERRORS)
 
     def call_model(self, is_last: bool) -> Span:
         rng = self.rng
         self.call_id, spent = f"call_{rng.randbytes(12).hex()}", rng.randint(20, 300)
         if is_last:
-            reason, reply = "stop", _message("assistant", "text", content=_text(rng, 30, 150))
+            reason, reply = "stop", _message("assistant", "text", content=some_words(rng, 30, 150))
         else:
             call = {"id": self.call_id, "name": self.tool, "arguments": self.arguments}
             reason, reply = "tool_call", _message("assistant", "tool_call", **call)
@@ -149,6 +165,9 @@ class _Agent:
         }
         if self.profile == "chat":
             values["input.messages"] = self.history
+        if self.profile == "coding" and not is_last:
+            reply["parts"].insert(0, {"type": "text", "content": some_words(rng, 15, 80)})
+        if self.profile != "light":
             values["output.messages"] = [{**reply, "finish_reason": reason}]
         span = self._span("chat", self.model, values)
         span.kind = Span.SPAN_KIND_CLIENT
@@ -163,14 +182,14 @@ class _Agent:
             "tool.name": self.tool,
             "tool.type": "function",
             "tool.call.id": self.call_id,
-            "tool.description": _text(Random(self.tool), 10, 25),
+            "tool.description": some_words(Random(self.tool), 10, 25),
             "tool.call.arguments": self.arguments,
             **({} if self.fails else {"tool.call.result": self.result}),
         }
         span = self._span("execute_tool", self.tool, values)
         if self.fails:
             span.status.code = Status.STATUS_CODE_ERROR
-            span.status.message = f"{self.error}: {self.tool} failed for id {self.arguments['id']}"
+            span.status.message = f"{self.error}: {self.tool} failed for id {self.record}"
             put(span.attributes, "error.", {"type": self.error})
             self.errors += 1
         answer = span.status.message or self.result
@@ -204,7 +223,7 @@ class _Agent:
         return span
 
 
-def _message(role: str, kind: str, **part: object) -> dict[str, object]:
+def _message(role: str, kind: str, **part: object) -> dict[str, Any]:
     return {"role": role, "parts": [{"type": kind, **part}]}
 
 
@@ -218,18 +237,3 @@ def put(attributes: Any, prefix: str, values: Mapping[str, object]) -> None:
                 slot.array_value.values.add(string_value=item)
         else:
             slot.string_value = value if isinstance(value, str) else json.dumps(value)
-
-
-def _vocabulary() -> list[str]:
-    """Made-up words, repeated by Zipf's law so that text compresses like prose."""
-    rng, words = Random(0), _COMMON_WORDS.split()
-    syllables = [c + v for c in "bcdfghlmnprstvw" for v in ("a", "e", "i", "o", "er", "in")]
-    words += ["".join(rng.choices(syllables, k=rng.randint(1, 4))) for _ in range(6000)]
-    return [word for rank, word in enumerate(words, 2) for _ in range(9000 // rank)]
-
-
-_WORDS = _vocabulary()
-
-
-def _text(rng: Random, fewest: int, most: int) -> str:
-    return " ".join(rng.choices(_WORDS, k=rng.randint(fewest, most)))
