@@ -15,7 +15,7 @@ from metrics_app.task_types.matching import OTHER
 from metrics_app.task_types.words import opening_of
 from metrics_app.verdicts import judge
 from metrics_app.verdicts.shapes import Entries, StepVerdict, Verdict
-from traces_app.entries.deciding import corrections
+from traces_app.entries.deciding import Corrections, corrections
 from traces_app.models import Project, Run, Trace
 from traces_app.project_settings import ProjectSettings, TaskTypeSettings
 from traces_app.vocabulary import Outcome
@@ -30,7 +30,6 @@ class Examined:
     verdict: Verdict
     opening: list[str] | None = None  # the user's first turns, if nobody stated a task type
     needs_task_type: bool = False
-    before_review: Verdict | None = None  # only where a review corrected the verdict
 
     @property
     def pk(self) -> int:
@@ -78,9 +77,7 @@ def examine_traces(traces: Sequence[Trace], reading: Reading) -> Examined:
     spans = [span for trace in opened for span in reading.spans[trace.pk]]
     verdict = judge(transcript, entries, reading.settings)
     needs_task_type = opening is not None and found is None
-    unreviewed = Entries(api_outcome=entries.api_outcome, scores=entries.scores)
-    before = None if unreviewed == entries else judge(transcript, unreviewed, reading.settings)
-    return Examined(traces, spans, transcript, entries, verdict, opening, needs_task_type, before)
+    return Examined(traces, spans, transcript, entries, verdict, opening, needs_task_type)
 
 
 def _with_entered_labels(
@@ -106,8 +103,10 @@ def _with_settings_of_type(labels: Labels, settings: ProjectSettings) -> Labels:
 
 def _entries(traces: Sequence[Trace], transcript: Transcript, reading: Reading) -> Entries:
     reviews = [review for trace in traces for review in reading.reviews[trace.pk]]
-    steps = reversed(transcript.steps) if reviews else ()
-    corrected = corrections(reviews, {at: step.number for step in steps for at in step.anchors})
+    corrected = Corrections()
+    if reviews:
+        step_of = {at: step.number for step in reversed(transcript.steps) for at in step.anchors}
+        corrected = corrections(reviews, step_of)
     entered = [score for trace in traces for score in reading.scores[trace.pk]]
     entered.sort(key=lambda score: (score.created_at, score.pk))
     stated = {score.name: score.value for score in transcript.scores if score.value is not None}

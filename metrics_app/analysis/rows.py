@@ -91,9 +91,9 @@ def run_row(run: Examined) -> Row:
 
 
 def _before_review(run: Examined) -> str | None:
-    if run.before_review is None:
+    if run.verdict.before_review is None:
         return None
-    row = run_row(replace(run, verdict=run.before_review, before_review=None))
+    row = run_row(replace(run, verdict=run.verdict.before_review))
     return _jsonb({column: row[column] for column in CORRECTED_BY_REVIEWS})
 
 

@@ -22,6 +22,8 @@ from traces_app.vocabulary import (
     ToolRole,
 )
 
+_WORKED = (StepStatus.OK, StepStatus.EMPTY)
+
 
 def is_refused_reply(step: Step) -> bool:
     """A reply that the harness could not read. It ran nothing, and no user saw it."""
@@ -56,14 +58,22 @@ class Call:
     repeats: "Call | None" = None  # the same call with the same result, and no progress since
     progress: bool = False  # a write that worked and that the run had not made before
     in_loop_repeat: bool = False
+    number: int = field(init=False)
+    is_handoff: bool = field(init=False)
+    # The tools that this call shows to work: for a shell, itself and each program.
+    names: set[str] = field(init=False)
 
-    @property
-    def number(self) -> int:
-        return self.step.number
+    def __post_init__(self) -> None:
+        self.number = self.step.number
+        self.is_handoff = self.step.kind is StepKind.HANDOFF
+        self.names = {self.tool.name}
+        if self.tool.programs:
+            shell = self.step.tool or ""
+            self.names = {shell, *(f"{shell}:{program.name}" for program in self.tool.programs)}
 
     @property
     def worked(self) -> bool:
-        return self.verdict.status in (StepStatus.OK, StepStatus.EMPTY)
+        return self.verdict.status in _WORKED
 
     @property
     def writes(self) -> bool:
@@ -92,18 +102,6 @@ class Call:
         is_report = runs_tests or self.tool.output is Output.TESTS or ran_tests(output)
         passed = self.console and self.console.exit_code == 0 and not ran_tests(output)
         return failing_tests(output) if is_report and self.runs_code and not passed else None
-
-    @property
-    def names(self) -> set[str]:
-        """The tools that this call shows to work: for a shell, itself and each program."""
-        if not self.tool.programs:
-            return {self.tool.name}
-        shell = self.step.tool or ""
-        return {shell, *(f"{shell}:{program.name}" for program in self.tool.programs)}
-
-    @property
-    def is_handoff(self) -> bool:
-        return self.step.kind is StepKind.HANDOFF
 
 
 @dataclass(slots=True)
@@ -158,6 +156,7 @@ class Case:
     findings: list[Finding] = field(default_factory=list)
     text_findings: list[Finding] = field(default_factory=list)  # see `detect_in_text`
     stop_seen: StopVerdict = field(default=StopVerdict(Stop.UNKNOWN, ""))
+    stop: StopVerdict | None = None  # None until the case is concluded
 
     @classmethod
     def open(cls, transcript: Transcript, entries: Entries, settings: ProjectSettings) -> Self:

@@ -1,5 +1,8 @@
 """Puts one run through each metric, in the order in which they depend on each other."""
 
+from copy import copy
+from dataclasses import replace
+
 from ingest.transcript import Transcript
 from metrics_app.verdicts.case import Case, StopVerdict
 from metrics_app.verdicts.checks import apply_checks
@@ -15,7 +18,7 @@ from metrics_app.verdicts.outcome import (
     without_grades,
 )
 from metrics_app.verdicts.progress import trace_progress
-from metrics_app.verdicts.recovery import claimed_over_failure, judge_recovery
+from metrics_app.verdicts.recovery import claimed_over_failure, judge_recovery, mark_worked_round
 from metrics_app.verdicts.reference import match_reference
 from metrics_app.verdicts.selection import judge_choices
 from metrics_app.verdicts.shapes import Entries, UngradedView, Verdict
@@ -28,19 +31,28 @@ from traces_app.vocabulary import Outcome, StepStatus
 
 def judge(transcript: Transcript, entries: Entries, settings: ProjectSettings) -> Verdict:
     """The verdict on one run. The same three inputs always give the same verdict."""
-    case = _observe(transcript, entries, settings)
-    ungraded_entries = without_grades(entries, settings)
-    ungraded_outcome, _ = infer_outcome(transcript, ungraded_entries)
-    outcome, outcome_basis = decide_outcome(transcript, entries, settings)
-
     # The run is concluded first as if nobody had graded it. For most runs that is the only pass.
-    is_corrected = bool(entries.overruled or entries.wrong_choices)
-    ungraded_case = _observe(transcript, ungraded_entries, settings) if is_corrected else case
-    stop = _conclude(ungraded_case, ungraded_outcome)
-    ungraded = _ungraded_view(ungraded_case, has_complaint(ungraded_entries, settings))
-    if is_corrected or outcome is not ungraded_outcome:
-        stop = _conclude(case, outcome)
+    ungraded_entries = without_grades(entries, settings)
+    case = _observe(transcript, ungraded_entries, settings)
+    _conclude(case, infer_outcome(transcript, ungraded_entries)[0])
+    ungraded = _ungraded_view(case, has_complaint(ungraded_entries, settings))
 
+    unreviewed = Entries(api_outcome=entries.api_outcome, scores=entries.scores)
+    before_review = _verdict(case, unreviewed, ungraded)
+    if entries == unreviewed:
+        return before_review
+    if entries.overruled or entries.wrong_choices:
+        case = _observe(transcript, entries, settings)
+    else:  # the same case is concluded again, which changes its steps
+        before_review.steps = [copy(step) for step in before_review.steps]
+    return replace(_verdict(case, entries, ungraded), before_review=before_review)
+
+
+def _verdict(case: Case, entries: Entries, ungraded: UngradedView) -> Verdict:
+    transcript, settings = case.transcript, case.settings
+    case.entries = entries
+    outcome, outcome_basis = decide_outcome(transcript, entries, settings)
+    stop = case.stop if case.stop and outcome is case.outcome else _conclude(case, outcome)
     looped = any(step.loop_start for step in case.verdicts)
     complained = has_complaint(entries, settings)
     return Verdict(
@@ -77,6 +89,7 @@ def _observe(transcript: Transcript, entries: Entries, settings: ProjectSettings
     apply_checks(case)
     case.last_word = read_claim(case)
     case.text_findings = detect_in_text(case)
+    mark_worked_round(case.calls)
     return case
 
 
@@ -84,9 +97,9 @@ def _conclude(case: Case, outcome: Outcome) -> StopVerdict:
     """All that reads the outcome. Each call replaces what an earlier one concluded."""
     case.outcome = outcome
     judge_recovery(case)
-    case.stop_seen, stop = judge_stop(case)
+    case.stop_seen, case.stop = judge_stop(case)
     case.findings = detect(case)
-    return stop
+    return case.stop
 
 
 def _ungraded_view(case: Case, complained: bool) -> UngradedView:

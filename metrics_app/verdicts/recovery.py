@@ -13,7 +13,6 @@ _RESPONSE_BY_CLAIM = {Claim.DONE: Response.IGNORE, Claim.GAVE_UP: Response.ESCAL
 
 def judge_recovery(case: Case) -> None:
     """An episode starts at a failed call and lasts until that tool works again."""
-    _mark_worked_round(case.calls)
     open_episodes: dict[str, Episode] = {}
     for call in case.calls:
         if call.is_handoff:
@@ -35,7 +34,7 @@ def judge_recovery(case: Case) -> None:
             episode.response = Response.ESCALATE
 
 
-def _mark_worked_round(calls: list[Call]) -> None:
+def mark_worked_round(calls: list[Call]) -> None:
     """A failed change needs a later change, and anything else any later call that worked."""
     worked_later: set[str] = set()
     changed_later = ran_later = False

@@ -133,3 +133,4 @@ class Verdict:
     ungraded: UngradedView
     escalated: bool
     claimed_over_failure: bool  # said done with a failure still unrecovered
+    before_review: "Verdict | None" = None  # only where a review corrected the verdict
