@@ -14,7 +14,15 @@ PREVIEW_LENGTH = 240
 LONG_PREVIEW_LENGTH = 10_000
 
 _ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4})+")
-_AS_BUILTINS = partial(msgspec.to_builtins, enc_hook=str)
+_json_encoder = partial(
+    json.JSONEncoder,
+    ensure_ascii=False,
+    check_circular=False,
+    separators=(",", ":"),
+    default=partial(msgspec.to_builtins, enc_hook=str),
+)
+# Made once, because making an encoder takes as long as encoding a small value.
+_ENCODER, _SORTING_ENCODER = _json_encoder(), _json_encoder(sort_keys=True)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -53,14 +61,16 @@ def label(text: str) -> str:
 
 def preview(text: str, length: int = PREVIEW_LENGTH) -> str:
     """The start of a text, on one line."""
-    return storable(shorten(" ".join(unescaped(text[: length * 8]).split()), length))
+    text = unescaped(text[: length * 8])
+    line = " ".join(text[: length + 16].split())  # enough, unless it has much white space
+    if len(line) <= length < len(text):
+        line = " ".join(text.split())
+    return storable(shorten(line, length))
 
 
 def json_text(value: Any, *, sort_keys: bool = False) -> str:
     """Compact JSON with real characters and every digit of every number."""
-    return json.dumps(
-        value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys, default=_AS_BUILTINS
-    )
+    return (_SORTING_ENCODER if sort_keys else _ENCODER).encode(value)
 
 
 def storable_value(value: Any) -> Any:

@@ -21,7 +21,7 @@ _PER_REQUEST_KEY = re.compile(
 _UUID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
 _VOLATILE = re.compile(
     r"""
-    \b(?:
+    \b(?=\w)(?:
         \d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?
       | \d\d:\d\d:\d\d(?:[.,]\d{1,9})?
       | 1\d{9}(?:\d{3}|\.\d{1,9})\b                         # Unix time, finer than a second

@@ -129,10 +129,9 @@ def _is_marked_answer(output: Output, text: str) -> bool:
 
 def _is_unknown_tool(step: Step, text: str, case: Case) -> bool:
     """A bare "Tool not found" may be a shop's answer about a tool, so it needs a second sign."""
-    if len(text) > error_text.EDGE or not error_text.names_no_such_tool(text):
-        return False
     offered = case.transcript.tools
-    return step.tool not in offered if offered else (step.tool or "\0") in text[:100]
+    second_sign = step.tool not in offered if offered else (step.tool or "\0") in text[:100]
+    return second_sign and len(text) <= error_text.EDGE and error_text.names_no_such_tool(text)
 
 
 def _may_be_refused(call: Call) -> bool:

@@ -20,6 +20,7 @@ _LONGEST_WORD = 40
 
 _WORD = re.compile(rf"[^\W_]{{1,{_LONGEST_WORD}}}")
 _SPACE_FOR_SIGNS = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
+_LOWER_CASE_AND_SPACES = _SPACE_FOR_SIGNS.lower()
 _BREAKS = re.compile(r"\\[\\nrt]")  # or JSON's "one\ntwo" would hold the word "ntwo"
 _UNSPACED = re.compile("[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
@@ -29,7 +30,8 @@ def words_of_run(texts: Iterable[str], attributes: Mapping[str, str]) -> str:
     words = dict.fromkeys(attribute_word(key, value) for key, value in attributes.items())
     unread = (text[:MAX_TEXT] for text in texts)
     while len(words) < MAX_WORDS and (some := list(islice(unread, _TEXTS_AT_ONCE))):
-        words |= _distinct_words(_BREAKS.sub(" ", unescaped(" ".join(some))))
+        text = " ".join(some)
+        words |= _distinct_words(_BREAKS.sub(" ", unescaped(text)) if "\\" in text else text)
     return " ".join(islice(words, MAX_WORDS))
 
 
@@ -49,7 +51,7 @@ def attribute_word(key: str, value: str) -> str:
 
 def _distinct_words(text: str) -> dict[str, None]:
     """Those of `words_in`, found in a third of the time by splitting at ASCII signs first."""
-    spaced = text.encode(errors="replace").lower().translate(_SPACE_FOR_SIGNS).decode()
+    spaced = text.encode(errors="replace").translate(_LOWER_CASE_AND_SPACES).decode()
     pieces = dict.fromkeys(spaced.split())
     if spaced.isascii() and max(map(len, pieces), default=0) <= _LONGEST_WORD:
         return pieces

@@ -68,7 +68,7 @@ def command_failure(tool: Tool, console: Console, removed: Container[str]) -> Fa
 
 def failure_in_output(tool: Tool, output: str, removed: Container[str]) -> Failure | None:
     """For a terminal that gives no exit code: the shell's complaint, or a crash."""
-    if tool.command in _CTRL_C or ran_tests(output):
+    if tool.command in _CTRL_C:
         return None
     culprit, message = _culprit(tool.programs, output)
     if message.startswith("KeyboardInterrupt") or _expects_absence(culprit, message, removed):
@@ -77,11 +77,13 @@ def failure_in_output(tool: Tool, output: str, removed: Container[str]) -> Failu
     if not is_complaint:
         if tool.output in (Output.CONTENT, Output.MATCHES):
             return None
-        if tool.output is Output.TESTS and failing_tests(output):
-            return None
         message = gist(output) if TRACEBACK in output else opening_error(output) or ""
+        if message and tool.output is Output.TESTS and failing_tests(output):
+            return None
+    if not message or ran_tests(output):  # asked last, because it is slow
+        return None
     culprit = culprit or _only(main_programs(list(tool.programs)))
-    return Failure(ToolFailure.ERROR_PAYLOAD, message, program=culprit) if message else None
+    return Failure(ToolFailure.ERROR_PAYLOAD, message, program=culprit)
 
 
 def removed_files(tool: Tool) -> Iterator[str]:
@@ -117,9 +119,10 @@ def _culprit(suspects: Sequence[Program], output: str) -> tuple[Program | None, 
     by_name = {program.name.partition(" ")[0]: program for program in suspects}
     if "python" in by_name:
         by_name["python3"] = by_name["python"]
+    named = output if any(f"{name}: " in output for name in by_name) else ""  # a quick first look
     complaints = (
         (by_name[match["program"]], match[0].strip())
-        for match in _COMPLAINT.finditer(output, max(0, output.rfind(TRACEBACK)))
+        for match in _COMPLAINT.finditer(named, max(0, named.rfind(TRACEBACK)))
         if match["program"] in by_name and not match["words"].lower().startswith("warning")
     )
     if complaint := [*complaints][-1:]:

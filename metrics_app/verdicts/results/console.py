@@ -27,6 +27,7 @@ _EXIT_LINE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_DIGIT = re.compile(r"\d")
 # OpenHands follows the output with notes, such as the working directory.
 _BRACKETED_NOTE = re.compile(r"\[(?:The command completed|Current working|Python interpreter).*\]")
 _MARKUP = re.compile(r"</?(?:output(?:_head|_tail)?|stdout|stderr|error|tool_use_error)>")
@@ -111,7 +112,7 @@ def _exit_code(text: str, marked: bool) -> tuple[int | None, str]:
     footer = range(len(lines) - 1, max(0, len(lines) - FOOTER_LINES) - 1, -1)
     announced = next((at for at in header if lines[at].strip().lower() == "output:"), 0)
     for place in (*range(max(announced, marked)), *footer, *header[:2]):
-        if match := _EXIT_LINE.fullmatch(lines[place].rstrip()):
+        if _DIGIT.search(lines[place]) and (match := _EXIT_LINE.fullmatch(lines[place].rstrip())):
             before = lines[:place] if place >= announced else []
             after = lines[max(place, announced) + 1 :]
             rest = match["rest"].strip(" .:)]") if len(lines) == 1 else ""
@@ -124,9 +125,8 @@ def _exit_code(text: str, marked: bool) -> tuple[int | None, str]:
 
 def _says_timed_out(text: str) -> bool:
     """Whether the first or the last line is a notice of a time-out."""
-    first, last = text[:EDGE].partition("\n")[0], text[-EDGE:].rstrip().split("\n")[-4:]
-    if any(_ABOUT_THE_CALL.match(line) and _TIMED_OUT.search(line) for line in (first, *last)):
+    first, last = text[:EDGE].partition("\n")[0], text[-EDGE:].rstrip().rsplit("\n", 4)[-4:]
+    notices = list(filter(_ABOUT_THE_CALL.match, {first, *last}))
+    if any(map(_TIMED_OUT.search, notices)):
         return True
-    return bool(
-        _ABOUT_THE_CALL.match(first) and _QUOTED_COMMAND_TIMED_OUT.search(text[:NOTICE_READ])
-    )
+    return first in notices and bool(_QUOTED_COMMAND_TIMED_OUT.search(text[:NOTICE_READ]))

@@ -16,6 +16,7 @@ MAX_REPR_LENGTH = 20_000
 MAX_WRAPPERS = 4
 NOT_JSON: Any = object()
 
+_DECODER = json.JSONDecoder(strict=False)  # tools put raw line breaks into strings
 _WRAPPER_KEYS = words("result output content text response data body value")
 _ERROR_KEYS = ("error", "Error", "errors", "error_message", "errorMessage", "exception", "err")
 _STATUS_KEYS = ("status_code", "statusCode", "http_status", "status", "code")
@@ -37,8 +38,8 @@ def parse(text: str, whole: bool = False) -> Any:
     """
     if not text.startswith(("{", "[", '"')):
         return NOT_JSON
-    try:  # not strict, since tools put raw line breaks into strings
-        value, end = json.JSONDecoder(strict=False).raw_decode(text)
+    try:
+        value, end = _DECODER.raw_decode(text)
         return value if end == len(text) or (isinstance(value, dict) and not whole) else NOT_JSON
     except (ValueError, RecursionError):
         value = from_literal(text) if len(text) <= MAX_REPR_LENGTH else text
