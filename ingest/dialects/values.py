@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import msgspec
+
 from traces_app.text import decode_escapes, json_text
 
 MAX_JSON_DEPTH = 100
@@ -19,6 +21,10 @@ _WIDE_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 
 def parse_json(text: str) -> Any:
     """The parsed value, or the text itself if it is not JSON."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass  # the slower parser also takes NaN, half emoji and numbers too large for a float
     try:
         return _DECODER.decode(text)
     except (ValueError, RecursionError):

@@ -5,8 +5,10 @@ carries the reason, and which storage refuses. Anything worse raises `OtlpError`
 """
 
 import json
+from contextlib import suppress
 from typing import Any, TypeVar
 
+import msgspec
 from google.protobuf.message import DecodeError
 
 from ingest.otlp import from_json, salvage
@@ -53,6 +55,9 @@ def _decode(kind: type[Request], body: bytes, content_type: str) -> Request:
 
 
 def _parse_json(body: bytes) -> Any:
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):
+        return msgspec.json.decode(body)
+    # The slower parser also takes NaN, half emoji, invalid UTF-8 and raw line breaks.
     text = body.decode("utf-8-sig", "replace")
     try:
         try:
