@@ -8,6 +8,7 @@ from metrics_app.dashboard import urls as dashboard
 from metrics_app.pilot import urls as pilot
 from projects_app.accounts import urls as accounts
 from projects_app.checks import urls as checks
+from projects_app.judge import urls as judge
 from projects_app.settings import urls as settings
 from projects_app.setup import urls as setup
 from projects_app.transfer import urls as transfer
@@ -29,6 +30,7 @@ FEATURES = [
     setup,
     settings,
     checks,
+    judge,
     accounts,
 ]
 

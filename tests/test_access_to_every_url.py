@@ -145,6 +145,8 @@ PAGES = {
     "settings/checks/edit": "GET reviewer, POST reviewer",
     "settings/checks/preview": "POST reviewer",
     "settings/checks/delete": "POST reviewer",
+    "settings/judge": "GET admin, POST admin",
+    "runs/<trace_id>/ask-judge": "POST reviewer",
     "settings/prices": "GET viewer, POST admin",
     "settings/privacy": "GET admin",
     "settings/privacy/redaction": "POST admin",
@@ -214,6 +216,9 @@ API = {
     "setup": "GET viewer",
     "settings": "GET viewer, PATCH admin",
     "settings/privacy": "GET admin, PATCH admin",
+    "settings/judge": "GET admin, PATCH admin",
+    "runs/<trace_id>/opinion": "POST reviewer",
+    "runs/<trace_id>/judge-prompt": "GET admin",
     "erase": "POST admin",
     "settings/manual-labels": "GET viewer, DELETE admin",
 }

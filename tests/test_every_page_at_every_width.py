@@ -72,6 +72,7 @@ WALK = {
     "settings/judging": [""],
     "settings/checks": [""],
     "settings/checks/edit": [f"name={TASK_TYPE}"],
+    "settings/judge": [""],
     "settings/prices": [""],
     "settings/privacy": [""],
     "settings/members": [""],

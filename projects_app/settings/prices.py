@@ -1,6 +1,5 @@
 """The page for a project's own model prices."""
 
-from collections import Counter
 from dataclasses import asdict, replace
 
 from django import forms
@@ -37,7 +36,7 @@ class PriceForm(forms.Form):
 def prices(request: HttpRequest, project: Project) -> HttpResponse:
     own = [{"model": model} | asdict(price) for model, price in project.settings.prices.items()]
     rows = Rows(PriceForm, posted(request), own, bounds.MAX_RULES)
-    if request.method == "POST" and rows.is_valid() and _each_model_once(rows):
+    if request.method == "POST" and rows.is_valid() and rows.are_unique("model"):
         new = {row.pop("model"): Price(**row) for row in rows.cleaned_data}
         return save(request, project, lambda old: replace(old, prices=new), then="settings_prices")
     models = (
@@ -48,11 +47,3 @@ def prices(request: HttpRequest, project: Project) -> HttpResponse:
     )
     context = {"rows": rows, "models": models[:_LISTED_MODELS]}
     return render(request, "projects_app/settings/prices.html", context)
-
-
-def _each_model_once(rows: Rows) -> bool:
-    counts = Counter(row["model"] for row in rows.cleaned_data)
-    for row in rows.forms:
-        if counts[row.cleaned_data["model"]] > 1:
-            row.add_error("model", "This model is listed twice.")
-    return rows.is_valid()

@@ -1,5 +1,6 @@
 """A list of small forms, whose rows the user can add, reorder and remove."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,6 +34,14 @@ class Rows:
 
     def is_valid(self) -> bool:
         return not self.is_too_long and all(row.is_valid() for row in self.forms)
+
+    def are_unique(self, name: str) -> bool:
+        """Whether no two rows have the same value in this field. Call `is_valid` first."""
+        counts = Counter(row[name] for row in self.cleaned_data)
+        for row in self.forms:
+            if counts[row.cleaned_data[name]] > 1:
+                row.add_error(name, f"This {str(row[name].label).lower()} is listed twice.")
+        return self.is_valid()
 
     @property
     def cleaned_data(self) -> list[dict[str, Any]]:

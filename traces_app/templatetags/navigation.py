@@ -30,7 +30,11 @@ SETTINGS_TABS = {
     "settings_judging": "Judging",
     "settings_prices": "Prices",
 }
-ADMIN_TABS = {"settings_privacy": "Privacy and retention", "settings_members": "Members"}
+ADMIN_TABS = {
+    "settings_judge": "Model judge",
+    "settings_privacy": "Privacy and retention",
+    "settings_members": "Members",
+}
 
 
 @dataclass(frozen=True, slots=True)
