@@ -10,14 +10,15 @@ from itertools import groupby
 from operator import attrgetter
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from metrics_app.analysis.claims import claim, finish, release
 from metrics_app.analysis.examining import examine_traces
 from metrics_app.analysis.grouping import regroup
+from metrics_app.analysis.postponing import postpone_long_runs
 from metrics_app.analysis.reading import Reading
 from metrics_app.analysis.writing import replace_runs, rows_of
-from traces_app.database.pending import lock_traces
+from traces_app.database.pending import hurry_postponed, lock_traces
 from traces_app.database.raw_queries import fetch
 from traces_app.database.ungrouped import queue_for_grouping
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
@@ -64,10 +65,11 @@ def drain(project: Project, on_progress: Callable[[int], None] | None = None) ->
 
 def analyse_now(traces: QuerySet[Trace], on_progress: Callable[[int], None] | None = None) -> None:
     ((now,),) = fetch("SELECT statement_timestamp()")
-    due = traces.filter(due_at__lte=now)
+    due_or_postponed = Q(due_at__lte=now) | Q(complete=True, last_received_at__lte=now)
+    due = traces.filter(due_or_postponed, due_at__isnull=False)
     left = due.count()
     while left:
-        if not (analysed := analyse_next_batch(traces)):
+        if not (analysed := analyse_next_batch(traces)) and not hurry_postponed(traces):
             time.sleep(_POLL_SECONDS)  # a worker has claimed the rest
         # Counting after every batch would take quadratic time on a large backlog.
         left = left - analysed if 0 < analysed < left else due.count()
@@ -102,6 +104,8 @@ def _analyse(claimed: Sequence[Trace]) -> None:
     project = Project.objects.get(pk=claimed[0].project_id)
     reading = Reading(project)
     reading.open(claimed)
+    if not (claimed := postpone_long_runs(project, claimed, reading)):
+        return
     with transaction.atomic():
         grouping = regroup(project, claimed, reading)
         reading.open_runs(grouping.runs)

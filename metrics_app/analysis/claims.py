@@ -15,6 +15,7 @@ from traces_app.text import json_text
 
 _BATCH_TRACES = 200
 _BATCH_SPANS = 4000  # bounds a batch's memory, and how long a new run waits behind it
+_MAX_TURNS = 10_000
 # A trace whose leases keep expiring may be killing the worker, so it is then analysed alone.
 _MAX_ATTEMPTS_IN_BATCH = 2
 _FREE = Q(leased_until=None) | Q(leased_until__lt=Now())
@@ -53,8 +54,7 @@ def claim(traces: QuerySet[Trace]) -> list[Trace]:
     """Lease the next batch of due traces, new spans first. No other worker gets them meanwhile."""
     due = traces.filter(_FREE, due_at__lte=Now()).order_by("can_wait", "due_at")
     with transaction.atomic():
-        offered = due.select_for_update(skip_locked=True, no_key=True)[:_BATCH_TRACES]
-        batch = _one_batch(list(with_running_flag(offered)))
+        batch = _one_batch(with_running_flag(due).select_for_update(skip_locked=True, no_key=True))
         Trace.objects.filter(pk__in=[trace.pk for trace in batch]).update(
             leased_until=Now() + timedelta(seconds=settings.ANALYSIS_LEASE_SECONDS),
             attempts=F("attempts") + 1,
@@ -83,16 +83,24 @@ def finish(locked: Sequence[Trace]) -> None:
 
 
 @transaction.atomic
-def release(claimed: Sequence[Trace]) -> None:
-    """Leave the traces pending, for any worker to claim at once."""
+def release(claimed: Sequence[Trace], **changes: Any) -> None:
+    """Leave the traces pending, for any worker to claim."""
     pks = lock_traces(trace.pk for trace in claimed)
-    Trace.objects.filter(pk__in=pks).update(leased_until=None, attempts=0)
+    Trace.objects.filter(pk__in=pks).update(leased_until=None, attempts=0, **changes)
 
 
-def _one_batch(offered: list[Trace]) -> list[Trace]:
+def _one_batch(due: QuerySet[Trace]) -> list[Trace]:
+    offered = list(due[:_BATCH_TRACES])
     if retried := [trace for trace in offered if trace.attempts >= _MAX_ATTEMPTS_IN_BATCH]:
         return retried[:1]
-    return list(first_that_fit(offered, _BATCH_SPANS))
+    batch = list(first_that_fit(offered, _BATCH_SPANS))
+    last = batch[-1] if len(batch) > 1 else None
+    if last and last.conversation:
+        # It is taken whole, or each batch of its turns would analyse the whole conversation again.
+        turns = due.filter(project=last.project_id, conversation=last.conversation, attempts=0)
+        rest = list(turns.exclude(pk__in=[trace.pk for trace in batch])[:_MAX_TURNS])
+        batch += first_that_fit(rest, settings.MAX_SPANS_PER_RUN)
+    return batch
 
 
 def _quiet_time() -> timedelta:

@@ -10,6 +10,7 @@ from metrics_app.analysis.conversations import Turn, split_into_runs
 from metrics_app.analysis.reading import Reading
 from traces_app.database.locks import lock_conversations
 from traces_app.models import Project, Trace
+from traces_app.project_settings import ProjectSettings
 from traces_app.text import label
 
 
@@ -24,7 +25,7 @@ def regroup(project: Project, claimed: Sequence[Trace], reading: Reading) -> Gro
     """Sets each trace's run. No other worker touches these conversations until the commit."""
     names = {trace.conversation for trace in claimed}
     for trace in claimed:
-        _describe(trace, reading.traces[trace.pk].head, reading.settings.join_conversations)
+        _describe(trace, reading.traces[trace.pk].head, reading.settings)
     conversations = {name for name in names | {trace.conversation for trace in claimed} if name}
     lock_conversations(project, conversations | {trace.trace_id for trace in claimed})
 
@@ -54,11 +55,15 @@ def turn_of(trace: Trace) -> Turn:
     return Turn(**trace.turn)
 
 
-def _describe(trace: Trace, head: TraceHead, join_conversations: bool) -> None:
-    conversation = head.conversation if head.is_run and join_conversations else None
+def conversation_of(head: TraceHead, settings: ProjectSettings) -> str | None:
+    is_joined = head.is_run and settings.join_conversations
+    return label(head.conversation) if head.conversation and is_joined else None
+
+
+def _describe(trace: Trace, head: TraceHead, settings: ProjectSettings) -> None:
     trace.name = label(head.name)
     trace.dialects = list(head.dialects)
-    trace.conversation = label(conversation) if conversation else None
+    trace.conversation = conversation_of(head, settings)
     trace.turn = asdict(Turn.of(trace.trace_id, head)) if head.is_run else None
     trace.run_id = trace.analysis_error = None
 

@@ -28,6 +28,7 @@ class ConversationView(ProjectAPIView):
         if pks := list(newest[:_MAX_ANALYSED_FIRST]):
             analyse_now(Trace.objects.filter(pk__in=pks))
         turns = self.project.traces.filter(conversation=label(conversation_id))
+        analyse_now(turns.filter(can_wait=False))  # a postponed turn may start a new run
         if run := self.project.runs.filter(pk__in=turns.values("run")).first():
             return run.first_trace
         raise Http404(

@@ -22,7 +22,7 @@ from review_app.reader import Reader
 from review_app.runs.ordering import DEFAULT_SORT, SORTS
 from traces_app.access.gates import ProjectAPIView
 from traces_app.database.deletion import delete_run
-from traces_app.database.pending import status
+from traces_app.database.pending import hurry_postponed, status, wake_analysis
 from traces_app.entries import entering as entries
 from traces_app.jobs.requesting import hurry_jobs, wake_jobs
 from traces_app.models import Run
@@ -40,6 +40,8 @@ class StatusView(ProjectAPIView):
     def get(self, _request: Request) -> Response:
         """What has arrived, and how much of it awaits analysis or a background job."""
         counts = status(self.project)
+        if counts.pending_runs and hurry_postponed(self.project.traces.all()):
+            wake_analysis()
         if counts.pending_jobs and not counts.pending_runs and hurry_jobs(self.project):
             wake_jobs()
         return Response(StatusSerializer(counts).data)

@@ -67,6 +67,14 @@ def mark_pending(trace_pks: Iterable[int]) -> None:
         transaction.on_commit(wake_analysis, robust=True)
 
 
+@transaction.atomic
+def hurry_postponed(traces: QuerySet[Trace]) -> int:
+    """Make the postponed turns of long runs due now, since someone waits. Returns how many."""
+    postponed = traces.filter(complete=True, due_at__gt=Now())
+    free = postponed.select_for_update(skip_locked=True, no_key=True).values("pk")
+    return Trace.objects.filter(pk__in=free).update(due_at=Now())
+
+
 def lock_traces(trace_pks: Iterable[int]) -> list[int]:
     """Lock the traces that still exist, in the order that all writers use."""
     traces = Trace.objects.filter(pk__in=list(trace_pks)).order_by("project_id", "trace_id")
