@@ -68,11 +68,12 @@ def standard_loads(spans: int) -> list[Load]:
         Load("light", list(generate(spans, "light"))),
         Load("chat", list(generate(spans * 2 // 3, "chat"))),
         Load("small", list(generate(spans // 6, "light", batch=4, seed=2))),
+        Load("coding", list(generate(spans // 3, "coding"))),
     ]
 
 
 def measure_round(product: Product, loads: Iterable[Load]) -> Round:
-    at_rest = _steady_memory(product)
+    at_rest = steady_memory(product)
     # Not timed, so that no load includes a product's lazy imports and first connections.
     measure_load(product, Load("warm-up", list(generate(_WARM_UP_SPANS, "chat", batch=20, seed=0))))
     return Round(
@@ -112,7 +113,7 @@ def process_tree(pid: int) -> list[psutil.Process]:
     return [parent, *parent.children(recursive=True)]
 
 
-def _steady_memory(product: Product) -> int:
+def steady_memory(product: Product) -> int:
     """A server may answer while some of its processes are still loading."""
     previous, deadline = 0, time.monotonic() + _TIMEOUT_SECONDS
     while abs((now := _memory(product)) - previous) > _STEADY_BYTES and time.monotonic() < deadline:

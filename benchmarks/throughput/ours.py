@@ -1,6 +1,7 @@
 """Misstep as a user runs it: `misstep serve` with no setting changed."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -76,15 +77,17 @@ class RunningMisstep:
 
 
 @contextmanager
-def running_misstep() -> Iterator[RunningMisstep]:
-    with default_server() as server, connected(server) as misstep:
+def running_misstep(python: str = sys.executable) -> Iterator[RunningMisstep]:
+    with default_server(python) as server, connected(server) as misstep:
         yield misstep
 
 
 @contextmanager
-def default_server() -> Iterator[Server]:
+def default_server(python: str = sys.executable) -> Iterator[Server]:
+    """Of the release that is installed for this Python."""
     with temporary_data_dir() as data_dir:
         server = Server(data_dir)
+        server.misstep = (python, "-P", "-m", "misstep")
         server.environment = default_environment(data_dir)
         with server:
             yield server

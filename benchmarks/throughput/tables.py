@@ -7,13 +7,20 @@ from statistics import median
 from benchmarks.reporting import table
 from benchmarks.throughput.measuring import Round
 from benchmarks.throughput.ours import PARTS
+from benchmarks.throughput.starts import Start
 from benchmarks.throughput.workers import Backlog
 
 Rounds = dict[str, list[Round]]  # by product
 
-OURS, BASELINE = "Misstep", "MLflow"
-_LOAD_NAMES = {"light": "`light`", "chat": "`chat`", "small": "4 spans a request"}
+OURS, EARLIER, BASELINE = "Misstep", "Earlier release", "MLflow"
+_LOAD_NAMES = {
+    "light": "`light`",
+    "chat": "`chat`",
+    "small": "4 spans a request",
+    "coding": "`coding`",
+}
 _MIB = 2**20
+_MAX_COST_OF_SINGLE_TURNS = 10
 
 
 @dataclass(frozen=True)
@@ -44,28 +51,33 @@ class Measure:
             return ""
         is_met = ratio >= self.target if self.more_is_better else ratio <= self.target
         bound = "or more" if self.more_is_better else "or less"
-        return f"{self.written(self.target)} {bound}: {'met' if is_met else '**missed**'}"
+        return f"{self.written(self.target)} {bound}: {_met(is_met)}"
 
 
-def _stored(load: str) -> Measure:
-    return Measure("Spans stored a second", load, lambda r: r.loads[load].stored_rate, 5, True)
+def _met(is_met: bool) -> str:
+    return "met" if is_met else "**missed**"
 
 
-def _analysed(load: str) -> Measure:
+def _stored(load: str, target: float | None) -> Measure:
+    return Measure("Spans stored a second", load, lambda r: r.loads[load].stored_rate, target, True)
+
+
+def _analysed(load: str, target: float | None) -> Measure:
     what = "Spans stored and analysed a second"
-    return Measure(what, load, lambda r: r.loads[load].analysed_rate, 2, True)
+    return Measure(what, load, lambda r: r.loads[load].analysed_rate, target, True)
 
 
-def _disk(load: str, target: float) -> Measure:
+def _disk(load: str, target: float | None) -> Measure:
     what = "Bytes of disk a span"
     return Measure(what, load, lambda r: r.loads[load].usage_per_span["disk"], target)
 
 
 MEASURES = (
-    *map(_stored, _LOAD_NAMES),
-    *map(_analysed, _LOAD_NAMES),
-    _disk("light", 0.6),
-    _disk("chat", 0.2),
+    *map(_stored, _LOAD_NAMES, (5, 5, 5, None)),
+    *map(_analysed, _LOAD_NAMES, (6, 4, 6, None)),
+    _disk("light", 0.45),
+    _disk("chat", 0.15),
+    _disk("coding", None),
     Measure("MiB of memory at rest", "", lambda r: r.memory_at_rest / _MIB, 0.5),
     Measure("MiB of memory just after the loads", "", lambda r: r.memory_after / _MIB, None),
 )
@@ -81,6 +93,24 @@ def comparison(rounds: Rounds) -> str:
             row += [measure.written(ratio), measure.verdict(ratio)]
         rows.append(row)
     return table(["", *rounds, *([f"Against {BASELINE}", "Target"] if has_ratios else [])], rows)
+
+
+def starts(by_release: dict[str, list[Start]]) -> str:
+    def row(title: str, figures: list[float], digits: int) -> list[str]:
+        target = f"No more: {_met(figures[0] <= figures[1])}" if figures[1:] else ""
+        return [title, *(f"{figure:,.{digits}f}" for figure in figures), target]
+
+    seconds = [median(start.seconds for start in each) for each in by_release.values()]
+    memory = [median(start.memory / _MIB for start in each) for each in by_release.values()]
+    rows = [row("Seconds of a later start", seconds, 1), row("MiB at rest after it", memory, 0)]
+    return table(["", *by_release, "Target"], rows)
+
+
+def conversation(turns: int, at_once: float, singly: float) -> str:
+    ratio, most = singly / at_once, _MAX_COST_OF_SINGLE_TURNS
+    row = [f"A conversation of {turns:,} turns", f"{at_once:.1f}", f"{singly:.1f}", f"{ratio:.1f}×"]
+    head = ["CPU seconds", "In one request", "A request for each turn", "Ratio", "Target"]
+    return table(head, [[*row, f"{most}× or less: {_met(ratio <= most)}"]])
 
 
 def sharing(backlogs: Iterable[Backlog]) -> str:

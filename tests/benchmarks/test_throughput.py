@@ -15,11 +15,14 @@ from benchmarks.throughput.measuring import (
 )
 from benchmarks.throughput.ours import running_misstep
 from benchmarks.throughput.sender import BenchmarkError, loopback
+from benchmarks.throughput.starts import Start
 
 
 def a_round(rate, disk, mebibytes):
     taken = LoadResult(stored_rate=rate, analysed_rate=rate / 2, usage_per_span={"disk": disk})
-    return Round(dict.fromkeys(["light", "chat", "small"], taken), mebibytes * 2**20, 2**20)
+    return Round(
+        dict.fromkeys(["light", "chat", "small", "coding"], taken), mebibytes * 2**20, 2**20
+    )
 
 
 ROUNDS = {
@@ -36,7 +39,7 @@ def test_misstep_stores_exactly_what_each_load_holds():
         with pytest.raises(BenchmarkError, match="but the store holds"):
             check_counts(misstep, counts + Counts({"tool errors": 1}))
 
-    assert counts["spans"] == 300 + 200 + 50
+    assert counts["spans"] == 300 + 200 + 50 + 100
     assert counts == sum((load.counts for load in loads), Counts())
     assert all(counts.values())
     assert all(taken[0].usage_per_span[name] > 0 for name in ("disk", "log", "web", "worker"))
@@ -46,12 +49,22 @@ def test_misstep_stores_exactly_what_each_load_holds():
     "row",
     [
         "| Spans stored a second, `light` | 6,000 | 1,000 | 6.0× | 5.0× or more: met |",
-        "| Bytes of disk a span, `light` | 500 | 1,000 | 50% | 60% or less: met |",
+        "| Bytes of disk a span, `light` | 500 | 1,000 | 50% | 45% or less: **missed** |",
         "| MiB of memory at rest | 300 | 500 | 60% | 50% or less: **missed** |",
     ],
 )
 def test_the_table_has_medians_and_ratios(row):
     assert row in tables.comparison(ROUNDS).splitlines()
+
+
+def test_starts_and_conversations_are_held_to_their_targets():
+    now, earlier = [Start(3, 2**29), Start(9, 2**29), Start(2, 2**29)], [Start(4, 2**28)]
+
+    assert tables.starts({"Now": now, "Earlier": earlier}).splitlines()[2:] == [
+        "| Seconds of a later start | 3.0 | 4.0 | No more: met |",
+        "| MiB at rest after it | 512 | 256 | No more: **missed** |",
+    ]
+    assert tables.conversation(9, 2, 21).endswith("| 10.5× | 10× or less: **missed** |")
 
 
 def test_bars_are_as_long_as_their_figures():
@@ -62,11 +75,11 @@ def test_bars_are_as_long_as_their_figures():
 
 def test_the_manual_has_a_place_for_each_table():
     page = (Path(__file__).parents[2] / "docs" / "performance.md").read_text()
-    names = ["comparison", "costs", "capacity", "workers"]
+    names = ["comparison", "costs", "capacity", "starts", "conversation", "workers"]
 
     rewritten = with_sections(page, dict.fromkeys(names, "A new table"))
 
-    assert rewritten.count("A new table") == 4
+    assert rewritten.count("A new table") == 6
     assert "Against MLflow |" not in rewritten
 
 
