@@ -74,7 +74,7 @@ def could_show(project: Project, key: IssueKey) -> Q:
         if check is None:
             return NO_RUN
         return Q(task_type=check.task_type) if check.task_type else ANY_RUN
-    if key.kind == Kind.TOOL_ERROR and not _shell_of(key.subject):
+    if key.kind == Kind.TOOL_ERROR and not shell_of(key.subject):
         return Q(tools__contains=[key.subject])
     if key.kind == Kind.WRONG_ACTION and _needed_a_reference(key):
         return Q(has_reference=True)
@@ -142,7 +142,7 @@ def _steps(finding: Finding) -> frozenset[int]:
     return frozenset(filter(None, [finding.step, *finding.steps]))
 
 
-def _shell_of(tool: str) -> str | None:
+def shell_of(tool: str) -> str | None:
     """Of bash:pytest, bash. A shell's errors are alike whichever program gave them."""
     name = tool.partition(":")[0]
     return name if is_shell(name.lower()) else None
@@ -150,7 +150,7 @@ def _shell_of(tool: str) -> str | None:
 
 def _was_given_up(error: Any) -> bool:
     """The agent went on to other calls, but this tool never worked again."""
-    return bool(error.tool) and not error.tool_worked_later and not _shell_of(error.tool)
+    return bool(error.tool) and not error.tool_worked_later and not shell_of(error.tool)
 
 
 def _error(finding: Any) -> Sighting:
@@ -158,7 +158,7 @@ def _error(finding: Any) -> Sighting:
     kind: str = Kind.TOOL_ERROR
     if not tool:
         kind, title, error = REFUSED_REPLY, "The agent's reply is refused for its format", ""
-    elif error and (shell := _shell_of(tool)):
+    elif error and (shell := shell_of(tool)):
         tool, title = shell, f"A {shell} command fails"
     elif finding.failure == ToolFailure.MALFORMED_CALL:
         kind, title = BAD_CALL, f"{tool} refuses the agent's call"
@@ -169,7 +169,7 @@ def _error(finding: Any) -> Sighting:
 
 def _mistake(finding: Finding) -> Sighting:
     subject = finding.check_name or finding.tool or ""
-    if finding.kind == Kind.LOOP and (shell := _shell_of(subject)):
+    if finding.kind == Kind.LOOP and (shell := shell_of(subject)):
         subject, named = shell, f"a {shell} command"
     else:
         named = subject or "itself"

@@ -1,13 +1,19 @@
-"""The causes that reviewers named, as sightings: one for a cause and the tool at its origin."""
+"""The causes that reviewers named, as sightings.
+
+A default cause is broad, so it is divided by the tool at its origin. A team's own is not.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from django.db.models import Q
 
-from issues_app.issues.from_findings import ENDINGS
+from issues_app.issues.from_findings import ENDINGS, shell_of
 from issues_app.issues.sightings import Sighting
+from traces_app.entries.causes import DEFAULT_CAUSES, WRONG_GRADE
 from traces_app.models import IssueKey, Project, Run, Step
 from traces_app.vocabulary import Outcome, OutcomeBasis
+
+_BROAD_CAUSES = {key for group in DEFAULT_CAUSES.values() for key in group} - {WRONG_GRADE}
 
 
 def sightings(
@@ -20,7 +26,7 @@ def sightings(
     explained = {
         (sighting.run_pk, step)
         for sighting in found
-        if sighting.kind not in ENDINGS
+        if sighting.kind not in ENDINGS and not sighting.is_minor
         for step in (sighting.step, *sighting.related_steps)
     }
     causes = project.causes.in_bulk()
@@ -28,7 +34,9 @@ def sightings(
     tools = dict(Step.objects.filter(pk__in=origins).values_list("run", "tool"))
     for run in reviewed:
         if (run.pk, run.origin_step) not in explained:
-            cause, tool = causes[run.cause_id], tools.get(run.pk) or ""
+            cause = causes[run.cause_id]
+            tool = (tools.get(run.pk) or "") if cause.key in _BROAD_CAUSES else ""
+            tool = shell_of(tool) or tool
             title = f"{cause.name}, at {tool}" if tool else cause.name
             yield Sighting(run.pk, cause.key, tool, run.origin_step, title)
 

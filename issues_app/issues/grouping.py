@@ -3,21 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from django.db.models import Count, Max
+from django.db.models import Max
 from django.utils import timezone
 
 from ingest.transcript import Ending
 from issues_app.issues.history import Kind, record_news
 from issues_app.issues.keys import Keys
 from issues_app.issues.members import update_members
-from issues_app.issues.sightings import MIN_RUNS_IF_MINOR
+from issues_app.issues.opening import recurring
+from issues_app.issues.sightings import Sighting
 from issues_app.issues.sources import SOURCES, sightings_in
-from issues_app.issues.titles import write_title
+from issues_app.issues.titles import follow_renaming, write_title
 from issues_app.issues.variants import note_variant_starts, variant_that_brought
 from traces_app.database.bulk import Row, copy_rows
 from traces_app.models import Issue, IssueKey, Project, Run, Symptom
 from traces_app.text import counted
 from traces_app.vocabulary import Outcome
+
+_Found = Sequence[tuple[Sighting, IssueKey]]
 
 
 def group_runs(project: Project, run_pks: Collection[int], *, is_new_way: bool = False) -> None:
@@ -27,10 +30,13 @@ def group_runs(project: Project, run_pks: Collection[int], *, is_new_way: bool =
     """
     runs = list(project.runs.filter(pk__in=run_pks).exclude(ending=Ending.RUNNING).order_by("pk"))
     has_new_variant = note_variant_starts(project, runs)
-    runs_needed = _replace_symptoms(project, run_pks, runs, is_new_way)
+    sightings = sightings_in(project, runs)
+    keys = Keys(project, sightings)
+    found = [(sighting, keys.of(source, sighting)) for source, sighting in sightings]
+    waiting = _replace_symptoms(run_pks, runs, found, is_new_way)
 
     opened, inherited, joining = [], [], set(run_pks)
-    for key in _recurring(runs_needed):
+    for key in recurring(project, waiting):
         shown = dict(key.symptoms.filter(needs_review=True).values_list("run", "former_issue"))
         joining.update(shown)
         if former := _former_issue(project, list(shown.values())):
@@ -42,6 +48,7 @@ def group_runs(project: Project, run_pks: Collection[int], *, is_new_way: bool =
         key.save(update_fields=["issue"])
     update_members(project, joining, is_news=True)
 
+    follow_renaming({key.issue_id: sighting.title for sighting, key in found if key.issue_id})
     for issue in [*inherited, *(issue for issue, _ in opened)]:
         write_title(issue)
     for issue, its_runs in opened:
@@ -54,20 +61,18 @@ def group_runs(project: Project, run_pks: Collection[int], *, is_new_way: bool =
 
 
 def _replace_symptoms(
-    project: Project, run_pks: Collection[int], runs: Sequence[Run], is_new_way: bool
-) -> dict[int, int]:
-    """Returns the keys that may now need an issue, each with the number of runs that opens it."""
+    run_pks: Collection[int], runs: Sequence[Run], found: _Found, is_new_way: bool
+) -> set[int]:
+    """Returns the keys that may now need an issue."""
     stored = Symptom.objects.filter(run__in=run_pks)
     earlier = defaultdict(list)
     for symptom in stored.select_related("key"):
         earlier[symptom.run_id, symptom.step].append(symptom)
 
-    sightings = sightings_in(project, runs)
-    keys, by_pk = Keys(project, sightings), {run.pk: run for run in runs}
-    found = [(sighting, keys.of(source, sighting)) for source, sighting in sightings]
+    by_pk = {run.pk: run for run in runs}
     kept = {(sighting.run_pk, key.pk) for sighting, key in found}
     rows: dict[tuple[int, int], Row] = {}
-    runs_needed: dict[int, int] = {}
+    waiting = set()
     for sighting, key in found:
         run = by_pk[sighting.run_pk]
         replaced = (
@@ -76,12 +81,12 @@ def _replace_symptoms(
             if old.key == key or (run.pk, old.key_id) not in kept
             if old.key.source == key.source and (is_new_way or old.key.kind == key.kind)
         )
-        source = SOURCES[key.source]
-        is_doubted = source.is_judgement or (run.suspect and not sighting.is_minor)
+        is_doubted = SOURCES[key.source].is_judgement or (run.suspect and not sighting.is_minor)
         row = {
             "run_id": run.pk,
             "key_id": key.pk,
             "step": sighting.step,
+            "is_minor": sighting.is_minor,
             "task_type": run.task_type,
             "outcome": run.outcome,
             "needs_review": run.outcome == Outcome.FAILURE
@@ -90,18 +95,10 @@ def _replace_symptoms(
         }
         rows.setdefault((run.pk, key.pk), row)
         if row["needs_review"] and not key.issue_id:
-            needed = MIN_RUNS_IF_MINOR if sighting.is_minor else source.min_runs
-            runs_needed[key.pk] = min(needed, runs_needed.get(key.pk, needed))
+            waiting.add(key.pk)
     stored.delete()
     copy_rows(Symptom, list(rows.values()))
-    return runs_needed
-
-
-def _recurring(runs_needed: dict[int, int]) -> list[IssueKey]:
-    """Those of the keys that have enough runs for an issue, most runs first."""
-    waiting = IssueKey.objects.filter(pk__in=list(runs_needed), symptoms__needs_review=True)
-    counted_keys = waiting.annotate(runs=Count("*")).order_by("-runs", "pk")
-    return [key for key in counted_keys if key.runs >= runs_needed[key.pk]]
+    return waiting
 
 
 def _former_issue(project: Project, former_issues: Sequence[int | None]) -> Issue | None:

@@ -12,6 +12,7 @@ from traces_app.models import Issue, IssueEvent, Run
 Kind = IssueEvent.Kind
 
 FRESH_FOR = timedelta(days=1)
+NEWS_FOR = timedelta(days=7)  # an outcome or a review can come days after its run
 
 
 def record(issue: Issue, kind: Kind, text: str, author: str | None = None) -> IssueEvent:
@@ -21,14 +22,14 @@ def record(issue: Issue, kind: Kind, text: str, author: str | None = None) -> Is
 def record_news(issue: Issue, kind: Kind, text: str, run_pks: Iterable[int]) -> None:
     """A new issue or a regression, which these runs brought. It is fresh if one of them is.
 
-    A fresh run was under a day old when it arrived. It also arrived within the last day, so that
+    A fresh run was under a day old when it arrived. It also arrived within the last week, so that
     analysing old runs again notifies nobody.
     """
     fresh = Run.objects.filter(
         pk__in=list(run_pks),
         has_times=True,
         occurred_at__gt=F("first_trace__first_received_at") - FRESH_FOR,
-        first_trace__first_received_at__gt=Now() - FRESH_FOR,
+        first_trace__first_received_at__gt=Now() - NEWS_FOR,
     )
     if issue.events.create(kind=kind, text=text, fresh=fresh.exists()).fresh:
         for job in kinds_with("follows_issues"):

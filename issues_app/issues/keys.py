@@ -42,7 +42,7 @@ def shared_text(errors: Sequence[str]) -> str:
     def if_shared(word: re.Match[str]) -> str:
         return word[0] if all(word[0].lower() in words for words in words_of_others) else "…"
 
-    shared = _BLANKS.sub("…", _WORD.sub(if_shared, first))
+    shared = _BLANKS.sub("…", _WORD.sub(if_shared, first)).removeprefix("…: ")
     return shared if _WORD.search(shared) else ""
 
 
@@ -69,7 +69,7 @@ class Keys:
 
     def _find_or_create(self, source: str, kind: str, subject: str, error: str) -> IssueKey:
         family, words = self._family(source, kind, subject), self._words[error]
-        alike = [key for key in family if _similarity(key.words, words) >= MIN_SIMILARITY]
+        alike = [key for key in family if similarity(key.words, words) >= MIN_SIMILARITY]
         if alike:
             # Always the same one, so that a run stays in its issue when it is analysed again.
             return min(alike, key=lambda key: (key.issue_id is None, key.pk))
@@ -90,7 +90,7 @@ class Keys:
         return self._families[name]
 
 
-def _similarity(one: Sequence[int], other: Sequence[int]) -> float:
+def similarity(one: Sequence[int], other: Sequence[int]) -> float:
     """The Dice coefficient: the share of all their words that are in both."""
     total = len(one) + len(other)
     return 2 * len(set(one).intersection(other)) / total if total else 1.0

@@ -9,7 +9,6 @@ from django.db.models import Q
 from traces_app.models import IssueKey, Project, Run
 
 MIN_RUNS = 3
-MIN_RUNS_IF_MINOR = 5
 NO_RUN = Q(pk__in=[])
 ANY_RUN = Q(pk__isnull=False)  # an empty Q would vanish from an OR
 

@@ -1,6 +1,8 @@
 """An issue's title: its kind of problem, and the words that its latest errors share."""
 
-from django.db.models import Exists, OuterRef
+from collections.abc import Mapping
+
+from django.db.models import Count, Exists, OuterRef
 
 from issues_app.issues.keys import shared_text
 from issues_app.issues.sources import sightings_in
@@ -36,6 +38,14 @@ def write_title(issue: Issue) -> None:
         issue.title = preview(title, MAX_TITLE_LENGTH)
         issue.quoted_trace_id = sightings[0].run_pk if sightings[0].error else None
     issue.save(update_fields=["title", "plain_title", "quoted_trace"])
+
+
+def follow_renaming(titles: Mapping[int, str]) -> None:
+    """These are the plain titles that issues would get today, after a cause was renamed, say."""
+    issues = Issue.objects.filter(pk__in=list(titles)).alias(key_count=Count("keys"))
+    for issue in issues.filter(key_count=1):  # a merged issue keeps the title that it had
+        if issue.plain_title != preview(titles[issue.pk], MAX_TITLE_LENGTH):
+            write_title(issue)
 
 
 def restore_quotes(project: Project) -> None:

@@ -114,6 +114,7 @@ class Symptom(models.Model):
     )
     key = models.ForeignKey(IssueKey, models.CASCADE, related_name="symptoms", db_index=False)
     step = models.IntegerField(null=True)
+    is_minor = models.BooleanField(db_default=False)  # see `issues_app.issues.sightings`
     # Copied from the run, so that the list of issues need not read it.
     task_type = models.TextField()
     outcome = models.TextField()
