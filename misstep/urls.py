@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 from issues_app.board import urls as board
+from issues_app.handover import urls as handover
 from issues_app.issues import urls as issues
 from metrics_app.dashboard import urls as dashboard
 from metrics_app.pilot import urls as pilot
@@ -25,6 +26,7 @@ FEATURES = [
     reviews,
     causes,
     issues,
+    handover,
     board,
     transfer,
     setup,
@@ -38,6 +40,7 @@ urlpatterns = [
     path("", include("ingest.urls")),
     path("", include("misstep.operations.urls")),
     path("", include(accounts.site)),
+    path("", include("issues_app.mcp.urls")),
     path("p/<str:project>/", include([page for each in FEATURES for page in each.pages])),
     path(
         "api/v1/projects/<str:project>/",

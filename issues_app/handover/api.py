@@ -1,4 +1,4 @@
-"""`GET recoveries`"""
+"""`GET issues/{id}/brief` and `GET recoveries`."""
 
 from typing import Any
 
@@ -9,11 +9,25 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework_dataclasses.serializers import DataclassSerializer
 
+from issues_app.handover.brief import brief_for
+from issues_app.issues.api import OneIssueView
 from metrics_app.dashboard.selecting import FILTER_PARAMETERS, SelectionAPIView
 from metrics_app.figures.error_responses import ErrorResponses, responses_to
 from review_app.reviews.serializers import AnyTextField
 from traces_app.text import LABEL_LENGTH, LONG_PREVIEW_LENGTH
 from traces_app.web.validation import valid
+
+
+class BriefSerializer(serializers.Serializer[Any]):
+    markdown = serializers.CharField(help_text="Under 8 KB. Text from runs is only ever in code.")
+
+
+class BriefView(OneIssueView):
+    serializer_class = BriefSerializer
+
+    def get(self, request: Request, number: int) -> Response:
+        """The issue as a short document that a developer or a coding assistant can act on."""
+        return Response({"markdown": brief_for(request, self.issue(number), self.role)})
 
 
 class RecoveriesQuerySerializer(serializers.Serializer[Any]):

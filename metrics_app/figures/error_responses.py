@@ -13,7 +13,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Q, Subquery, Value
+from django.db.models import Exists, OuterRef, Q, Subquery, Value
 from django.db.models.functions import Coalesce, JSONObject
 
 from metrics_app.figures.steps import HAS_FAILED, WORKED, Steps, steps_of
@@ -21,9 +21,9 @@ from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion, p
 from metrics_app.verdicts.roles import by_name
 from metrics_app.verdicts.similar_errors import errors_like
 from traces_app.filtering.selection import Selection
-from traces_app.models import Step
+from traces_app.models import Finding, Step
 from traces_app.redaction import redacted
-from traces_app.vocabulary import Outcome, Response, StepKind, StepStatus, ToolRole
+from traces_app.vocabulary import FindingKind, Outcome, Response, StepKind, StepStatus, ToolRole
 
 CALLS_COUNTED = 500  # the latest, so that the answer is quick in a project of any size
 CALLS_SEARCHED = 5_000  # for errors that are similar to the given one
@@ -131,10 +131,15 @@ def responses_after(failed: Steps) -> ErrorResponses:
 
 
 def _with_what_followed(failed: Steps) -> Steps:
+    names_the_step = Q(step=OuterRef("number")) | Q(steps__contains=[OuterRef("number")])
+    refusal = Finding.objects.filter(
+        names_the_step, run=OuterRef("run"), kind=FindingKind.TOOL_ERROR, tool=None
+    )
     # Calls of the same model turn were decided before the failure was known.
     later = (
         Step.objects.filter(run=OuterRef("run"), number__gt=OuterRef("number"))
         .exclude(kind=StepKind.USER)
+        .exclude(Exists(refusal), kind=StepKind.MESSAGE)  # a refused reply reached nobody
         .alias(own_turn=Coalesce("turn", Value(-1)))
         .exclude(own_turn=Coalesce(OuterRef("turn"), Value(-2)))
         .order_by("number")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ingest.steps.model_replies import REFUSAL
 from metrics_app.verdicts.similar_errors import errors_like
 from tests.cast import Script, record
 from tests.people import key_holder
@@ -79,6 +80,17 @@ def test_a_shell_is_looked_up_by_its_own_name_and_its_whole_output(project):
     [best] = look_up(project, tool="bash", error=output.format("numpy")).json()["results"]
 
     assert best["example"]["steps"][1]["arguments"] == "$ pip install pyyaml"
+
+
+def test_a_reply_that_was_refused_for_its_format_is_no_response(project):
+    script = expired(1)
+    for words in ("Two actions.", "Three actions."):
+        refusal = script.say(words).spans[-1].attributes.add(key=REFUSAL)
+        refusal.value.string_value = "Give exactly one action."
+    record(project, script.call("sign_in").call("pay", {"id": 1}).say("Paid."))
+    assert counts(look_up(project, tool="pay").json()["results"]) == [
+        ("reconsider", "sign_in", 1, 1)
+    ]
 
 
 KNOWN = {
