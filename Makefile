@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 OPENID_PROVIDER := .tools/provider/bin/oidc-provider-mock
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: run test bench bench-scale bench-risk lint format lock wheel check-wheel check-platforms install
+.PHONY: run test bench bench-scale bench-risk bench-judge lint format lock wheel check-wheel check-platforms install
 
 run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
@@ -23,6 +23,9 @@ bench-scale: $(INSTALLED)
 bench-risk: $(INSTALLED)
 	$(BIN)/python -m benchmarks.risk $(ARGS)
 	$(BIN)/python -m benchmarks.risk.cost
+
+bench-judge: $(INSTALLED)
+	$(BIN)/python -m benchmarks.judge $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -36,6 +36,7 @@ class Case(NamedTuple):
     run: Subject
     suspect: bool
     failed: bool  # the hidden outcome
+    transcript: Transcript
 
 
 def read_transcripts(
@@ -63,13 +64,17 @@ def load(folder: Path, patterns: list[str]) -> list[Case]:
     for trace_id, transcript in transcripts.items():
         outcome = transcript.labels.outcome or outcome_of_task.get(transcript.labels.task_id)
         if outcome in (Outcome.SUCCESS, Outcome.FAILURE):
-            cases.append(_without_labels(trace_id, transcript, outcome == Outcome.FAILURE))
+            cases.append(_case(trace_id, without_labels(transcript), outcome == Outcome.FAILURE))
     return cases
 
 
-def _without_labels(trace_id: str, transcript: Transcript, failed: bool) -> Case:
+def without_labels(transcript: Transcript) -> Transcript:
     hidden = dict.fromkeys(["outcome", "expected_actions", "min_steps", "task_id", "trial"])
-    transcript.labels = replace(transcript.labels, **hidden)
+    return replace(transcript, labels=replace(transcript.labels, **hidden))
+
+
+def _case(trace_id: str, transcript: Transcript, failed: bool) -> Case:
     view = judge(transcript, Entries(), SETTINGS).ungraded
     inputs = risk_inputs(transcript, view, SETTINGS)
-    return Case(Subject(trace_id, transcript.labels.task_type or "", inputs), view.suspect, failed)
+    subject = Subject(trace_id, transcript.labels.task_type or "", inputs)
+    return Case(subject, view.suspect, failed, transcript)

@@ -7,6 +7,7 @@ import msgspec
 from django.db import connection, transaction
 
 from ingest.exporting.issues import restore_choices
+from ingest.exporting.judge import restore_judge, restore_replies
 from ingest.exporting.saved import SavedCause, SavedProject, SavedReview, SavedTrace
 from ingest.exporting.task_types import restore_searches
 from traces_app.database.pending import change_settings, lock_traces, mark_pending
@@ -44,6 +45,7 @@ def restore_project(project: Project, saved: SavedProject, *, with_settings: boo
     if is_empty and project.settings == ProjectSettings():
         if with_settings:
             change_settings(project, lambda _defaults: saved.settings)
+            restore_judge(project, saved.judge)
         restore_searches(project, saved.found_task_types)
         _restore_causes(project, saved.causes)
         for name, query in saved.views.items():
@@ -100,6 +102,8 @@ def restore_entries(project: Project, saved: SavedTrace, *, over_reviews: bool) 
     """All but its scores. `over_reviews` lets a later review replace its reviewer's."""
     if saved.outcome or saved.labels or saved.drawn_for or saved.reviews or saved.issue_choices:
         _restore_entries(project, saved, over_reviews)
+    if saved.opinion or saved.answers:
+        restore_replies(project, saved)
 
 
 @transaction.atomic

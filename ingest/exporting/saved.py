@@ -2,11 +2,12 @@
 
 import re
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 from ingest.exporting.saved_issues import SavedChoice, SavedIssues
+from traces_app.models.opinions import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.project_settings import ProjectSettings
 from traces_app.request_groups import RequestGroups
 from traces_app.vocabulary import CauseGroup, FindingKind, Outcome
@@ -14,6 +15,8 @@ from traces_app.vocabulary import CauseGroup, FindingKind, Outcome
 VERSION = 1
 
 _Moment = Annotated[datetime, Meta(tz=True)]
+_Count = Annotated[int, Meta(ge=0, lt=2**31)]
+_TraceId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 _CauseKey = Annotated[str, Meta(pattern=r"\A[-a-zA-Z0-9_]{1,64}\Z")]
 _Finite = Annotated[float, Meta(ge=-1.7976931348623157e308, le=1.7976931348623157e308)]
 
@@ -34,6 +37,14 @@ class SavedSearch(Struct):
     accepted: dict[Annotated[int, Meta(ge=0, lt=2**31)], Annotated[str, Meta(min_length=1)]]
 
 
+class SavedJudge(Struct):
+    runs: Literal["on_request", "random", "riskiest"]
+    percent: Annotated[int, Meta(ge=1, le=100)]
+    daily_runs: Annotated[int, Meta(ge=0, le=MAX_DAILY_RUNS)]
+    daily_tokens: Annotated[int, Meta(ge=0, le=MAX_DAILY_TOKENS)]
+    success_criteria: dict[str, Annotated[str, Meta(max_length=MAX_CRITERIA_LENGTH)]]
+
+
 class SavedProject(Struct):
     """On the first line only."""
 
@@ -41,13 +52,14 @@ class SavedProject(Struct):
     causes: list[SavedCause] = []
     views: dict[Annotated[str, Meta(max_length=60)], str] = {}
     found_task_types: list[SavedSearch] = []
+    judge: SavedJudge | None = None
     issues: SavedIssues = field(default_factory=SavedIssues)
 
 
 class SavedLabels(Struct, omit_defaults=True):
     task_type: str | None = None
     task_id: str | None = None
-    trial: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    trial: _Count | None = None
     variant: str | None = None
     complexity: str | None = None
 
@@ -84,7 +96,7 @@ class SavedReview(Struct):
     overruled: list[Overruled] = []
     suggestions: Annotated[list[Suggested], Meta(max_length=100)] = []
     in_bulk: bool = False
-    copied_from: Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")] | None = None
+    copied_from: _TraceId | None = None
     is_final: bool = False
 
     def __post_init__(self) -> None:
@@ -96,6 +108,33 @@ class SavedReview(Struct):
 class SavedChance(Struct):
     value: Annotated[float, Meta(ge=0, le=1)]
     stratum: Annotated[int, Meta(ge=0, lt=2**53)]
+
+
+class SavedReply(Struct):
+    """What the judge's opinions and answers have in common."""
+
+    reason: str
+    quote: str
+    step_count: _Count
+    shortened: str
+    model: str
+    prompt_version: _Count
+    input_tokens: _Count
+    output_tokens: _Count
+    created_at: _Moment
+
+
+class SavedOpinion(SavedReply):
+    outcome: Literal["success", "failure", "unsure"]
+    origin_anchor: str | None = None
+    cause: SavedCause | None = None
+    examples: list[_TraceId] = []
+
+
+class SavedAnswer(SavedReply):
+    question: Annotated[str, Meta(min_length=1, max_length=500)]
+    value: Literal["yes", "no", "unsure"]
+    anchor: str | None = None
 
 
 class SavedTrace(Struct):
@@ -111,6 +150,8 @@ class SavedTrace(Struct):
     logs: bytes = b""
     chance: SavedChance | None = None  # of being drawn for grading
     had_grade: bool | None = None  # when it was drawn for grading
+    opinion: SavedOpinion | None = None
+    answers: list[SavedAnswer] = []
     issue_choices: list[SavedChoice] = []
 
 

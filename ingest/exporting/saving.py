@@ -7,10 +7,13 @@ import msgspec
 from django.db.models import Prefetch
 
 from ingest.exporting.issues import choices_to_save, saved_choice, saved_issues
+from ingest.exporting.judge import saved_judge
 from ingest.exporting.saved import (
+    SavedAnswer,
     SavedCause,
     SavedChance,
     SavedLabels,
+    SavedOpinion,
     SavedProject,
     SavedReview,
     SavedScore,
@@ -32,6 +35,7 @@ def saved_project(project: Project) -> SavedProject:
         [_cause(cause, merged_into=keys.get(cause.merged_into_id or 0)) for cause in causes],
         dict(project.views.values_list("name", "query")),
         found_task_types=saved_searches(project),
+        judge=saved_judge(project),
         issues=saved_issues(project),
     )
 
@@ -39,8 +43,8 @@ def saved_project(project: Project) -> SavedProject:
 def saved_traces(trace_pks: Sequence[int]) -> dict[int, SavedTrace]:
     """In a fixed number of queries. It opens their payloads, so give it few at a time."""
     reviews = Prefetch("reviews", Review.objects.select_related("cause"))
-    traces = Trace.objects.filter(pk__in=trace_pks).select_related("chance")
-    traces = traces.prefetch_related("scores", "draws", reviews)
+    traces = Trace.objects.filter(pk__in=trace_pks).select_related("chance", "opinion__cause")
+    traces = traces.prefetch_related("scores", "draws", "answers", reviews)
     traces = traces.prefetch_related(Prefetch("issue_choices", choices_to_save()))
     stored = load_requests(trace_pks)
     return {trace.pk: _trace(trace, stored[trace.pk]) for trace in traces}
@@ -60,6 +64,8 @@ def _trace(trace: Trace, stored: StoredTrace) -> SavedTrace:
         _packed(stored.logs),
         chance=_copied(getattr(trace, "chance", None), SavedChance | None),
         had_grade=had_grade.get(Purpose.GRADE),
+        opinion=_copied(getattr(trace, "opinion", None), SavedOpinion | None),
+        answers=[_copied(answer, SavedAnswer) for answer in trace.answers.all()],
         issue_choices=[saved_choice(each) for each in trace.issue_choices.all()],
     )
 

@@ -1,0 +1,1 @@
+"""Measures the configured judge on labelled public runs, beside the rules."""
