@@ -1,12 +1,15 @@
 """A check: a rule that a team wrote for its own agent. It is kept in the project settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from traces_app.patterns import PatternError, compile_typed
 
 MAX_CHECKS = 200
+MAX_QUESTION_LENGTH = 500
+ANSWERS = ("yes", "no")
 
 
 class CheckKind(StrEnum):
@@ -22,6 +25,7 @@ class CheckKind(StrEnum):
     MAX_SECONDS = "max_seconds"
     MAX_TOKENS = "max_tokens"
     MAX_DOLLARS = "max_dollars"
+    QUESTION = "question"
 
 
 class KindDefinition(NamedTuple):
@@ -77,8 +81,23 @@ KINDS = {
     CheckKind.MAX_DOLLARS: KindDefinition(
         "At most so many dollars", ("limit",), "A run may cost at most ${limit}."
     ),
+    CheckKind.QUESTION: KindDefinition(
+        "Ask the judge a question",
+        ("question", "fails_if"),
+        "{question} The answer must not be {fails_if}.",
+    ),
 }
-RULE_FIELDS = ("tool", "before", "argument", "min", "max", "pattern", "limit")
+RULE_FIELDS = (
+    "tool",
+    "before",
+    "argument",
+    "min",
+    "max",
+    "pattern",
+    "limit",
+    "question",
+    "fails_if",
+)
 
 
 class BadCheckError(ValueError):
@@ -101,15 +120,26 @@ class Check:
     max: float | None = None
     pattern: str | None = None
     limit: float | None = None
+    question: str | None = None
+    fails_if: str | None = None  # the answer that breaks the check
+    # A question costs money, so it is asked only of runs that arrive after it was saved.
+    asked_since: datetime | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
+        if self.kind is CheckKind.QUESTION:
+            object.__setattr__(self, "fails_if", self.fails_if or "yes")
+            object.__setattr__(self, "asked_since", self.asked_since or datetime.now(UTC))
         used = KINDS[self.kind].fields
-        for field in RULE_FIELDS:
-            is_given = getattr(self, field) is not None
-            if is_given and field not in used:
-                raise BadCheckError(field, f"A {self.kind} check takes only: {', '.join(used)}.")
-            if not is_given and field in used and field not in ("min", "max"):
-                raise BadCheckError(field, "This kind of check needs it.")
+        for name in RULE_FIELDS:
+            is_given = getattr(self, name) is not None
+            if is_given and name not in used:
+                raise BadCheckError(name, f"A {self.kind} check takes only: {', '.join(used)}.")
+            if not is_given and name in used and name not in ("min", "max"):
+                raise BadCheckError(name, "This kind of check needs it.")
+        if self.question is not None and not 0 < len(self.question) <= MAX_QUESTION_LENGTH:
+            raise BadCheckError("question", f"Write 1 to {MAX_QUESTION_LENGTH} characters.")
+        if self.fails_if not in (None, *ANSWERS):
+            raise BadCheckError("fails_if", "Give yes or no.")
         if "max" in used and self.min is None and self.max is None:
             raise BadCheckError("max", "Give a lowest value, a highest value, or both.")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -135,13 +165,15 @@ class Check:
             before=self.before,
             argument=self.argument,
             pattern=self.pattern,
+            question=self.question,
+            fails_if=self.fails_if,
             limit=plain_number(self.limit or 0),
             range=" and ".join(f"{w} {plain_number(n)}" for w, n in bounds if n is not None),
         )
 
     def as_json(self) -> dict[str, Any]:
         """Only the fields that its kind uses."""
-        rule = {field: getattr(self, field) for field in KINDS[self.kind].fields}
+        rule = {name: getattr(self, name) for name in KINDS[self.kind].fields}
         return {"name": self.name, "kind": self.kind.value, "task_type": self.task_type, **rule}
 
 

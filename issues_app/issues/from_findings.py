@@ -16,6 +16,7 @@ from issues_app.issues.sightings import ANY_RUN, NO_RUN, Sighting
 from metrics_app.verdicts.canonical import error_signature
 from metrics_app.verdicts.shell import is_shell
 from traces_app.filtering.metric_filters import JUDGED
+from traces_app.filtering.opinion_filters import has_answer
 from traces_app.models import Finding, IssueKey, Project, Run, RunDetail, Step
 from traces_app.text import label
 from traces_app.vocabulary import FindingKind as Kind
@@ -73,6 +74,8 @@ def could_show(project: Project, key: IssueKey) -> Q:
         check = next((each for each in settings.checks if each.name == key.subject), None)
         if check is None:
             return NO_RUN
+        if check.question:
+            return has_answer(project, check.name)
         return Q(task_type=check.task_type) if check.task_type else ANY_RUN
     if key.kind == Kind.TOOL_ERROR and not shell_of(key.subject):
         return Q(tools__contains=[key.subject])

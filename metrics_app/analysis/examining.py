@@ -11,12 +11,13 @@ from ingest.transcript import Labels, Step, Transcript
 from metrics_app.analysis.claims import with_running_flag
 from metrics_app.analysis.grouping import turn_of
 from metrics_app.analysis.reading import Reading, within_span_limit
+from metrics_app.risk.inputs import Opined
 from metrics_app.task_types.matching import OTHER
 from metrics_app.task_types.words import opening_of
 from metrics_app.verdicts import judge
-from metrics_app.verdicts.shapes import Entries, StepVerdict, Verdict
+from metrics_app.verdicts.shapes import Answered, Entries, StepVerdict, Verdict
 from traces_app.entries.deciding import Corrections, corrections
-from traces_app.models import Project, Run, Trace
+from traces_app.models import Answer, Opinion, Project, Run, Trace
 from traces_app.project_settings import ProjectSettings, TaskTypeSettings
 from traces_app.vocabulary import Outcome
 
@@ -30,6 +31,7 @@ class Examined:
     verdict: Verdict
     opening: list[str] | None = None  # the user's first turns, if nobody stated a task type
     needs_task_type: bool = False
+    opinion: Opined | None = None
 
     @property
     def pk(self) -> int:
@@ -77,7 +79,15 @@ def examine_traces(traces: Sequence[Trace], reading: Reading) -> Examined:
     spans = [span for trace in opened for span in reading.spans[trace.pk]]
     verdict = judge(transcript, entries, reading.settings)
     needs_task_type = opening is not None and found is None
-    return Examined(traces, spans, transcript, entries, verdict, opening, needs_task_type)
+    opinion = _current_opinion(reading.opinions.get(traces[0].pk), transcript)
+    return Examined(traces, spans, transcript, entries, verdict, opening, needs_task_type, opinion)
+
+
+def _current_opinion(opinion: Opinion | None, transcript: Transcript) -> Opined | None:
+    """One that was given before the run's latest steps says little of how it ended."""
+    if opinion and opinion.step_count >= len(transcript.steps):
+        return Opined(opinion.model, opinion.outcome)
+    return None
 
 
 def _with_entered_labels(
@@ -116,4 +126,16 @@ def _entries(traces: Sequence[Trace], transcript: Transcript, reading: Reading) 
         scores=stated | {score.name: score.value for score in entered},
         wrong_choices=corrected.wrong_choices,
         overruled=corrected.overruled,
+        answers=_current_answers(reading.answers[traces[0].pk], transcript),
     )
+
+
+def _current_answers(answers: Sequence[Answer], transcript: Transcript) -> dict[str, Answered]:
+    def step_of(anchor: str | None) -> int | None:
+        return next((step.number for step in transcript.steps if anchor in step.anchors), None)
+
+    return {
+        answer.question: Answered(answer.value, step_of(answer.anchor), answer.reason)
+        for answer in answers
+        if answer.step_count >= len(transcript.steps)
+    }

@@ -10,7 +10,7 @@ from ingest.steps import ReadTrace, read_trace
 from ingest.storage import load_spans
 from metrics_app.task_types.stored import current_labeller
 from traces_app.entries.reviews import current_reviews
-from traces_app.models import Project, Review, Score, Trace, first_that_fit
+from traces_app.models import Answer, Opinion, Project, Review, Score, Trace, first_that_fit
 
 
 class Reading:
@@ -23,6 +23,8 @@ class Reading:
         self.traces: dict[int, ReadTrace] = {}
         self.scores: dict[int, list[Score]] = defaultdict(list)
         self.reviews: dict[int, list[Review]] = defaultdict(list)
+        self.opinions: dict[int, Opinion] = {}
+        self.answers: dict[int, list[Answer]] = defaultdict(list)
 
     def open(self, traces: Iterable[Trace]) -> None:
         unopened = [trace.pk for trace in traces if trace.pk not in self.spans]
@@ -38,6 +40,12 @@ class Reading:
         self.reviews.update(current_reviews(pks))
         for score in Score.objects.filter(trace__in=pks):
             self.scores[score.trace_id].append(score)
+        first_pks = [traces[0].pk for traces in runs]
+        opinions = Opinion.objects.only("model", "outcome", "step_count")
+        self.opinions.update(opinions.in_bulk(first_pks))
+        questions = [check.question for check in self.settings.checks if check.question]
+        for answer in Answer.objects.filter(trace__in=first_pks, question__in=questions):
+            self.answers[answer.trace_id].append(answer)
 
 
 def within_span_limit(traces: Sequence[Trace]) -> Sequence[Trace]:

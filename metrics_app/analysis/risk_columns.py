@@ -12,9 +12,11 @@ from traces_app.text import label
 
 def risk_columns(run: Examined, inputs: RiskInputs, scorer: Scorer) -> Row:
     task_type = label(run.transcript.labels.task_type or "")
+    subject = Subject(run.traces[0].trace_id, task_type, inputs)
     return {
-        "risk": scorer.risk(Subject(run.traces[0].trace_id, task_type, inputs)),
-        "risk_basis": scorer.basis(task_type),
+        "risk": scorer.risk(subject),
+        "risk_before_opinion": scorer.risk_before_opinion(subject),
+        "risk_basis": scorer.basis(task_type, bool(inputs.opinion)),
         "suspect_if_ungraded": run.verdict.ungraded.suspect,
         "signals": sorted(_signals(run.verdict.ungraded)),
     }

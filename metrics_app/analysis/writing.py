@@ -28,7 +28,8 @@ _DELETE_RUNS = """
 def rows_of(runs: Sequence[Examined], project: Project) -> Tables:
     scorer, settings = current_scorer(project.pk), project.settings
     with_inputs = [
-        (run, risk_inputs(run.transcript, run.verdict.ungraded, settings)) for run in runs
+        (run, risk_inputs(run.transcript, run.verdict.ungraded, settings, run.opinion))
+        for run in runs
     ]
     return {
         Run: [run_row(run) | risk_columns(run, inputs, scorer) for run, inputs in with_inputs],

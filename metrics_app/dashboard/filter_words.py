@@ -28,6 +28,10 @@ _NAMES = {
     "signal": "Sign of failure",
     "no_signal": "Without the sign",
     "has_grade": "Has a grade",
+    "opinion": "The judge's opinion",
+    "opinion_model": "The judge's model",
+    "tests_judge": "Counts in the judge's record",
+    "answered": "The judge answered the check",
     "sampled": "Drawn at random",
 }
 _TAKE_A_METRIC = ("counted_in", "fell_short", "unknown_in")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from django.db.models import F, IntegerField, OuterRef, Q, Subquery, Value
+from django.db.models import Exists, F, IntegerField, Min, OuterRef, Q, Subquery, Value
 
 from metrics_app.figures.adding import Key, Sums, add_up, counted, summed
 from metrics_app.figures.sample import Grade, Sample
@@ -15,7 +15,7 @@ from traces_app.filtering.across_runs import Rows
 from traces_app.filtering.metric_filters import GRADE_BASES
 from traces_app.filtering.review_filters import ReviewFilters
 from traces_app.filtering.selection import Selection
-from traces_app.models import Chance, Project, Review
+from traces_app.models import Chance, Opinion, Project, Review, RiskModel
 from traces_app.vocabulary import Outcome
 
 EFFICIENCY_SCALE = 10**9  # efficiency is summed in billionths
@@ -25,6 +25,7 @@ _RISK_SCALE = 10**9
 _CHANGED_BY_GRADING = {
     *("outcome", "needs_review", "went_wrong", "reviewed", "cause", "origin_percent", "stop"),
     *("sampled", "graded", "has_grade", "outcome_basis", "flaky", "trials", "minimum"),
+    *("tests_judge", "grade_contradicts"),
     *ReviewFilters.declared_filters,
 }
 
@@ -33,6 +34,12 @@ _CHANGED_BY_GRADING = {
 class _Covered(Sums):
     runs: int = counted()
     risk: int = summed(f"round(risk * {_RISK_SCALE})::bigint")
+
+
+@dataclass(frozen=True, slots=True)
+class _Judged(Sums):
+    risk_from_opinions: int = summed(f"round((risk - risk_before_opinion) * {_RISK_SCALE})::bigint")
+    late_opinions: int = summed("has_late_opinion::int")
 
 
 def samples_of(
@@ -58,21 +65,46 @@ def samples_of(
 
     parts: dict[Key, list[Sample]] = defaultdict(list)
     assumed = {run.key for run in drawn if run.stratum is None}
-    in_sample = rows.filter(pk__in=[run.key for run in drawn]).order_by("trace_id")
-    columns = in_sample.values_list("pk", "risk", "stop", "efficiency", *keys)
-    for pk, risk, stop, scaled, *key in fetch(*sql_of(columns), joins_runs=True):
+    weighs_opinions = RiskModel.objects.filter(pk=project.pk).exclude(opinion_weights={}).exists()
+    with_opinions = rows.annotate(
+        has_late_opinion=_has_late_opinion(project) if weighs_opinions else Value(False)
+    )
+    in_sample = with_opinions.filter(pk__in=[run.key for run in drawn]).order_by("trace_id")
+    columns = in_sample.values_list(
+        "pk", "risk", "risk_before_opinion", "has_late_opinion", "stop", "efficiency", *keys
+    )
+    for pk, risk, before, is_late, stop, scaled, *key in fetch(*sql_of(columns), joins_runs=True):
         part = Sample(ungraded=1)
         if pk in grades:
             efficiency = None if scaled is None else scaled / EFFICIENCY_SCALE
             weight, succeeded = weighting.weights.get(pk, 0), grades[pk] == Outcome.SUCCESS
-            grade = Grade(weight, risk, succeeded, stop, efficiency)
+            from_opinion, is_late = (0, False) if before is None else (risk - before, is_late)
+            grade = Grade(weight, risk, succeeded, stop, efficiency, from_opinion, is_late)
             part = Sample((grade,), is_assumed=pk in assumed)
         parts[tuple(key)].append(part)
     if weighting.weights and not _CHANGED_BY_GRADING & selection.filters.keys():
-        covered = rows.filter(_covered(project, weighting, unrecorded))
+        is_covered = _covered(project, weighting, unrecorded)
+        covered = rows.filter(is_covered)
         for group, (runs, risk) in add_up(_Covered, covered, *keys, joins_runs=True).rows.items():
             parts[group].append(Sample(runs_covered=runs, total_risk=risk / _RISK_SCALE))
+        if weighs_opinions:
+            judged = with_opinions.filter(is_covered, risk_before_opinion__isnull=False)
+            for group, (risk, late) in add_up(_Judged, judged, *keys, joins_runs=True).rows.items():
+                parts[group].append(
+                    Sample(risk_from_opinions=risk / _RISK_SCALE, late_opinions=late)
+                )
     return {key: Sample.joined(of_key) for key, of_key in parts.items()}
+
+
+def _has_late_opinion(project: Project) -> Exists:
+    """An opinion that is older than its stratum's first draw cannot depend on what was drawn."""
+    first_draws = (
+        grade_draws(project).values_list("trace__chance__stratum").annotate(Min("drawn_at"))
+    )
+    is_late = Q(pk__in=[])
+    for stratum, drawn_at in first_draws:
+        is_late |= Q(trace__chance__stratum=stratum, created_at__gt=drawn_at)
+    return Exists(Opinion.objects.filter(is_late, trace=OuterRef("pk")))
 
 
 def _drawn_runs(

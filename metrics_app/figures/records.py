@@ -5,12 +5,13 @@ function that yields its guesses to `_SOURCES`.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 from django.db.models import Count, Q
 
+from metrics_app.figures.judge_record import JudgeRecord, judge_record
 from metrics_app.figures.linked import LinkedRate, Tallied
 from metrics_app.risk.scoring import MIN_GRADES, MIN_OF_EACH_OUTCOME, has_enough_grades
 from metrics_app.statistics.comparisons import change_p_value
@@ -45,6 +46,7 @@ class Guess:
     without_it: dict[str, str]
     finding: FindingKind | None = None  # the kind that reviewers overrule, and that can be muted
     check: str | None = None
+    among: dict[str, str] | None = None  # the filters of the runs it was tried on, if not all
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Records:
     min_grades: int
     min_of_each_outcome: int
     risk: RiskRecord
+    judge: JudgeRecord | None
     records: list[Record]
 
 
@@ -102,6 +105,7 @@ def records(selection: Selection) -> Records:
         min_grades=MIN_GRADES,
         min_of_each_outcome=MIN_OF_EACH_OUTCOME,
         risk=_risk_record(selection, auroc(scored) if enough else auroc(scored).withheld()),
+        judge=judge_record(selection),
         records=[
             record
             for guess, counts in zip(guesses, _count(selection, guesses), strict=True)
@@ -139,7 +143,8 @@ def _signals(selection: Selection) -> Iterator[Guess]:
         if kind in _OFTEN_WORKED_ROUND:
             yield guess(signals.not_worked_round(kind), f"{name}, with no recovery")
     for check in selection.project.settings.checks:
-        yield guess(signals.broke_check(check.name), f"Check: {check.name}", check=check.name)
+        broken = guess(signals.broke_check(check.name), f"Check: {check.name}", check=check.name)
+        yield replace(broken, among={"answered": check.name}) if check.question else broken
 
 
 _SOURCES: tuple[Callable[[Selection], Iterator[Guess]], ...] = (_high_risk, _signals)
@@ -188,6 +193,9 @@ def _record(
     overruled_findings: dict[str, Rate],
 ) -> Record:
     having, lacking = selection.narrow(**guess.with_it), selection.narrow(**guess.without_it)
+    if guess.among:
+        lacking, tried = lacking.narrow(**guess.among), selection.narrow(**guess.among).runs
+        grades, failures = (tried.filter(_COUNTED[each]).count() for each in ("graded", "failed"))
     failed_with = proportion(counts["failed"], counts["graded"])
     failed_without = proportion(failures - counts["failed"], grades - counts["graded"])
     if guess.finding or guess.check:

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Mod, Now
 
+from ingest.steps.run_labels import renamed
 from ingest.transcript import Ending
 from metrics_app.judge.errors import SERVER_FAILURES
 from metrics_app.judge.settings import settings_of
+from traces_app.checks import Check
 from traces_app.models import (
     Answer,
     JudgeFailure,
@@ -46,9 +48,9 @@ def next_work(project: Project) -> Work | None:
     return None
 
 
-def questions_of(project: Project) -> list[tuple[str, str | None]]:
-    """The questions to ask of new runs, each with the task type that it is limited to."""
-    return []
+def without_current_answer(runs: QuerySet[Run], question: str) -> QuerySet[Run]:
+    answers = Answer.objects.filter(question=question)
+    return runs.exclude(ending=Ending.RUNNING).exclude(_covers_run(answers))
 
 
 def without_current_opinion(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -74,11 +76,22 @@ def chosen_runs(project: Project, options: JudgeSettings) -> QuerySet[Run]:
 
 
 def _waiting_runs(project: Project) -> Iterator[tuple[QuerySet[Run], str]]:
-    for question, task_type in questions_of(project):
-        runs = _latest_runs(project).exclude(ending=Ending.RUNNING).exclude(_is_given_up(question))
-        runs = runs.exclude(_covers_run(Answer.objects.filter(question=question)))
-        yield runs.filter(task_type=task_type) if task_type else runs, question
-    yield chosen_runs(project, settings_of(project)), ""
+    options = settings_of(project)
+    for check in project.settings.checks:
+        if question := check.question:
+            runs = without_current_answer(_runs_to_ask(project, check, options), question)
+            yield runs.exclude(_is_given_up(question)), question
+    yield chosen_runs(project, options), ""
+
+
+def _runs_to_ask(project: Project, check: Check, options: JudgeSettings) -> QuerySet[Run]:
+    """Those that arrived while the question was saved and the judge on, or that it answered."""
+    since = max(filter(None, [check.asked_since, options.turned_on_at]))
+    was_answered = Exists(Answer.objects.filter(trace=OuterRef("pk"), question=check.question))
+    runs = _latest_runs(project).filter(Q(first_trace__first_received_at__gte=since) | was_answered)
+    if check.task_type:
+        return runs.filter(task_type=renamed(check.task_type, project.settings.renamed_types))
+    return runs
 
 
 def _latest_runs(project: Project) -> QuerySet[Run]:

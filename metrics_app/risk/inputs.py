@@ -17,6 +17,13 @@ MAX_TOOL_PAIRS = 60
 TEXT_LENGTH = 200
 
 
+class Opined(msgspec.Struct, frozen=True):
+    """What a judge said of a run's outcome."""
+
+    model: str
+    outcome: str
+
+
 class RiskInputs(msgspec.Struct, frozen=True, omit_defaults=True):
     """Stored with the run, so that a new model can score it without opening its spans."""
 
@@ -25,6 +32,7 @@ class RiskInputs(msgspec.Struct, frozen=True, omit_defaults=True):
     broken_checks: list[str] = []  # these are not among the findings
     ending: Ending = Ending.FINISHED
     has_complaint: bool = False
+    opinion: Opined | None = None  # only if the judge has read the whole run
 
     # Only a learned model reads these.
     tools: list[str] = []
@@ -36,7 +44,10 @@ class RiskInputs(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def risk_inputs(
-    transcript: Transcript, view: UngradedView, settings: ProjectSettings
+    transcript: Transcript,
+    view: UngradedView,
+    settings: ProjectSettings,
+    opinion: Opined | None = None,
 ) -> RiskInputs:
     worrying = list(filter(is_worrying, not_muted(view.findings, settings)))
     tools = list(islice(dict.fromkeys(tool for tool, _ in view.calls), MAX_TOOLS))
@@ -50,6 +61,7 @@ def risk_inputs(
         broken_checks=sorted({finding.check_name for finding in worrying if finding.check_name}),
         ending=transcript.ending,
         has_complaint=view.has_complaint,
+        opinion=opinion,
         tools=[preview(tool, 60) for tool in tools],
         failed_tools=sorted({tool for tool, failed in calls if failed}),
         tool_pairs=list(islice(pairs, MAX_TOOL_PAIRS)),

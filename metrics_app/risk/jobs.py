@@ -15,9 +15,11 @@ from django.utils import timezone
 
 from ingest.transcript import Ending
 from metrics_app.risk.evidence import usual_lengths
-from metrics_app.risk.scoring import Scorer, has_enough_grades
+from metrics_app.risk.opinions import GradedOpinion, earned_weights
+from metrics_app.risk.scoring import OpinionWeights, Scorer, fold_of, has_enough_grades
 from metrics_app.risk.stored import SUBJECT_COLUMNS, current_scorer, score_again, subject_of
 from traces_app.filtering.metric_filters import HAS_GRADE
+from traces_app.filtering.opinion_filters import is_test_of_judge
 from traces_app.jobs.requesting import request_job
 from traces_app.models import ANALYSIS_VERSION, Project, RiskModel
 from traces_app.vocabulary import Outcome
@@ -32,6 +34,8 @@ def check_risk(project: Project) -> timedelta | None:
     model = RiskModel.objects.defer("weights").get_or_create(project=project)[0]
     if (usual_steps := _usual_steps(project)) != model.usual_steps:
         RiskModel.objects.filter(pk=project.pk).update(usual_steps=usual_steps)
+    if (earned := _opinion_weights(project)) != model.opinion_weights:
+        RiskModel.objects.filter(pk=project.pk).update(opinion_weights=earned)
     should_learn = _should_learn(project, model)
     if should_learn and project.traces.filter(can_wait=True, due_at__isnull=False).exists():
         return _WHILE_REANALYSING  # or an import: the grades and the inputs are still changing
@@ -58,6 +62,19 @@ def _usual_steps(project: Project) -> dict[str, int]:
     ):
         lengths[task_type][steps] = runs
     return usual_lengths(lengths)
+
+
+def _opinion_weights(project: Project) -> OpinionWeights:
+    """Each model earns its own, so a new judge does not inherit the trust in an old one."""
+    rows = project.runs.filter(is_test_of_judge(project)).values_list(
+        "trace_id", "outcome", "first_trace__opinion__model", "first_trace__opinion__outcome"
+    )
+    by_model = defaultdict(list)
+    for trace_id, outcome, model, opinion in rows[:MAX_GRADES]:
+        failed = outcome == Outcome.FAILURE
+        by_model[model].append(GradedOpinion(fold_of(trace_id), opinion, failed))
+    earned = {model: earned_weights(graded) for model, graded in by_model.items()}
+    return {model: weights for model, weights in earned.items() if weights}
 
 
 def _should_learn(project: Project, model: RiskModel) -> bool:
@@ -102,7 +119,7 @@ def _learn(project: Project, plain: Scorer) -> None:
         model.settings_checksum = _settings_checksum(project)
         model.learned_at = timezone.now()
     all_fields = {field.name for field in RiskModel._meta.concrete_fields}
-    model.save(update_fields=all_fields - {"project", "usual_steps"})
+    model.save(update_fields=all_fields - {"project", "usual_steps", "opinion_weights"})
 
 
 def _outdated_runs(project: Project) -> list[int]:
@@ -110,7 +127,7 @@ def _outdated_runs(project: Project) -> list[int]:
     scorer, runs = current_scorer(project.pk), project.runs.order_by()
     types_by_basis = defaultdict(list)
     for task_type, basis in runs.values_list("task_type", "risk_basis").distinct():
-        if basis != scorer.basis(task_type):
+        if all(basis != scorer.basis(task_type, has_opinion) for has_opinion in (False, True)):
             types_by_basis[basis].append(task_type)
     outdated = Q(pk__in=[])
     for basis, task_types in types_by_basis.items():

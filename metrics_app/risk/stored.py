@@ -15,16 +15,19 @@ from traces_app.models import RiskModel, Run
 SUBJECT_COLUMNS = ("trace_id", "task_type", "detail__risk_inputs")
 
 _SAVE_RISKS = """
-    UPDATE traces_app_run SET risk = new.risk, risk_basis = new.basis
-    FROM unnest(%(pks)s::bigint[], %(risks)s::float8[], %(bases)s::bigint[]) AS new(pk, risk, basis)
+    UPDATE traces_app_run
+    SET risk = new.risk, risk_before_opinion = new.before, risk_basis = new.basis
+    FROM unnest(%(pks)s::bigint[], %(risks)s::float8[], %(before)s::float8[], %(bases)s::bigint[])
+        AS new(pk, risk, before, basis)
     WHERE first_trace_id = new.pk AND first_trace_id = ANY(%(pks)s::bigint[])
 """
 
 
 def current_scorer(project_pk: int) -> Scorer:
-    model = RiskModel.objects.filter(pk=project_pk).values_list("usual_steps", "weights_checksum")
-    usual_steps, checksum = model.first() or ({}, 0)
-    return Scorer(usual_steps, _weights(project_pk, checksum) if checksum else None, checksum)
+    model = RiskModel.objects.defer("weights").filter(pk=project_pk).first() or RiskModel()
+    checksum = model.weights_checksum
+    weights = _weights(project_pk, checksum) if checksum else None
+    return Scorer(model.usual_steps, weights, checksum, model.opinion_weights)
 
 
 @lru_cache(maxsize=4)  # every batch of the analysis and every run page asks for them
@@ -52,7 +55,10 @@ def score_again(project_pk: int, run_pks: Sequence[int]) -> None:
     values = {
         "pks": list(subjects),
         "risks": [scorer.risk(run) for run in subjects.values()],
-        "bases": [scorer.basis(run.task_type) for run in subjects.values()],
+        "before": [scorer.risk_before_opinion(run) for run in subjects.values()],
+        "bases": [
+            scorer.basis(run.task_type, bool(run.inputs.opinion)) for run in subjects.values()
+        ],
     }
     with connection.cursor() as cursor:
         cursor.execute(_SAVE_RISKS, values)

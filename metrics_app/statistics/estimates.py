@@ -5,7 +5,7 @@ sample happened to get easier or harder runs than usual, and the estimate is cor
 """
 
 from collections.abc import Sequence
-from math import ceil, fsum
+from math import ceil, fsum, sqrt
 from typing import NamedTuple
 
 from metrics_app.statistics.distributions import Z_95
@@ -43,6 +43,19 @@ def estimate(sample: Sequence[Observation], mean_risk: float | None = None) -> R
         shift, variance_left = _correction(sample, errors, mean_risk)
         mean, size = min(1.0, max(0.0, mean - shift / total)), size / variance_left
     return Rate(mean, n, *wilson(mean, size), None)
+
+
+def matches_share(sample: Sequence[tuple[bool, float]], share: float) -> bool:
+    """Whether a trait is as common in the weighted sample as in all runs.
+
+    The shares may differ by chance, and by one run besides.
+    """
+    total = fsum(weight for _, weight in sample)
+    if not total:
+        return True
+    gap = fsum(weight for has_it, weight in sample if has_it) / total - share
+    size = total**2 / fsum(weight**2 for _, weight in sample)
+    return abs(gap) <= Z_95 * sqrt(share * (1 - share) / size) + 1 / size
 
 
 def grades_needed(rate: Rate) -> int:

@@ -138,6 +138,12 @@ def _answer(check: Check, case: Case) -> Iterator[Breach]:
         yield Breach(number, "The answer does not contain the pattern.")
 
 
+def _question(check: Check, case: Case) -> Iterator[Breach]:
+    answer = case.entries.answers.get(check.question or "")
+    if answer and answer.value == check.fails_if:
+        yield Breach(answer.step, f"The judge answered {answer.value}. {answer.reason}".strip())
+
+
 def _limit(check: Check, case: Case) -> Iterator[Breach]:
     measure, wording = _MEASURES[check.kind]
     used, limit = measure(case.transcript), check.limit or 0
@@ -167,5 +173,6 @@ _RULES: dict[CheckKind, Callable[[Check, Case], Iterator[Breach]]] = {
     CheckKind.ARGUMENT_NEVER_MATCHES: _arguments,
     CheckKind.ANSWER_MATCHES: _answer,
     CheckKind.ANSWER_NEVER_MATCHES: _answer,
+    CheckKind.QUESTION: _question,
     **dict.fromkeys(_MEASURES, _limit),
 }

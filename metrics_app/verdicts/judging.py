@@ -37,7 +37,9 @@ def judge(transcript: Transcript, entries: Entries, settings: ProjectSettings) -
     _conclude(case, infer_outcome(transcript, ungraded_entries)[0])
     ungraded = _ungraded_view(case, has_complaint(ungraded_entries, settings))
 
-    unreviewed = Entries(api_outcome=entries.api_outcome, scores=entries.scores)
+    unreviewed = Entries(
+        api_outcome=entries.api_outcome, scores=entries.scores, answers=entries.answers
+    )
     before_review = _verdict(case, unreviewed, ungraded)
     if entries == unreviewed:
         return before_review

@@ -33,8 +33,8 @@ def infer_outcome(transcript: Transcript, entries: Entries) -> tuple[Outcome, Ou
 
 def without_grades(entries: Entries, settings: ProjectSettings) -> Entries:
     """What is left of the entries with no outcome, review or grade score."""
-    scores = entries.scores.items()
-    return Entries(scores={name: value for name, value in scores if name != settings.grade_score})
+    scores = {name: value for name, value in entries.scores.items() if name != settings.grade_score}
+    return Entries(scores=scores, answers=entries.answers)
 
 
 def has_complaint(entries: Entries, settings: ProjectSettings) -> bool:

@@ -19,6 +19,15 @@ from traces_app.vocabulary import (
 
 
 @dataclass(frozen=True, slots=True)
+class Answered:
+    """The judge's answer to the question of a check."""
+
+    value: str
+    step: int | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Entries:
     """What people and graders said about a run. Steps are named by number."""
 
@@ -27,6 +36,7 @@ class Entries:
     scores: Mapping[str, float] = field(default_factory=dict)  # the latest of each name
     wrong_choices: frozenset[int] = frozenset()  # origins with an action-selection cause
     overruled: frozenset[tuple[FindingKind, int | None]] = frozenset()
+    answers: Mapping[str, Answered] = field(default_factory=dict)  # by question
 
 
 @dataclass(slots=True)

@@ -1,16 +1,19 @@
 """The API for a project's checks."""
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from metrics_app.judge.errors import JudgeOffError
 from projects_app.checks.preview import preview
+from projects_app.checks.questions import ask_for_preview, preview_question
 from projects_app.checks.saving import check_named, delete_check, load_checks, save_check
 from projects_app.checks.serializers import (
     CheckListSerializer,
     CheckPreviewSerializer,
     CheckResultsSerializer,
     CheckSerializer,
+    QuestionPreviewSerializer,
 )
 from traces_app.access.gates import ProjectAPIView
 from traces_app.web.validation import valid
@@ -72,8 +75,24 @@ class CheckView(ProjectAPIView):
 class CheckPreviewView(ProjectAPIView):
     serializer_class = CheckSerializer
 
-    @extend_schema(responses=CheckPreviewSerializer)
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("retry", bool, description="Ask again where the judge failed.")
+        ],
+        responses=PolymorphicProxySerializer(
+            "AnyCheckPreview", [CheckPreviewSerializer, QuestionPreviewSerializer], None
+        ),
+    )
     def post(self, request: Request) -> Response:
-        """Which of the latest runs a check would catch. Nothing is saved."""
+        """Which of the latest runs a check would catch. The check is not saved.
+
+        A question is put to the judge for ten runs, in the background. That needs the judge on.
+        """
         check = valid(CheckSerializer(data=request.data))
-        return Response(CheckPreviewSerializer(preview(self.project, check)).data)
+        if not check.question:
+            return Response(CheckPreviewSerializer(preview(self.project, check)).data)
+        try:
+            ask_for_preview(self.project, check, retry=request.query_params.get("retry") == "true")
+        except JudgeOffError as error:
+            return Response({"detail": str(error)}, status=409)
+        return Response(QuestionPreviewSerializer(preview_question(self.project, check)).data)

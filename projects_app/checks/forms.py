@@ -4,7 +4,15 @@ from typing import Any
 
 from django import forms
 
-from traces_app.checks import KINDS, RULE_FIELDS, BadCheckError, Check, CheckKind
+from traces_app.checks import (
+    ANSWERS,
+    KINDS,
+    MAX_QUESTION_LENGTH,
+    RULE_FIELDS,
+    BadCheckError,
+    Check,
+    CheckKind,
+)
 from traces_app.patterns import MAX_PATTERN_LENGTH
 from traces_app.text import LABEL_LENGTH
 
@@ -38,6 +46,18 @@ class CheckForm(forms.Form):
         widget=forms.TextInput({"class": "mono", "autocomplete": "off"}),
     )
     limit = forms.FloatField(min_value=0, required=False)
+    question = forms.CharField(
+        help_text="One that yes or no answers, such as: Did it promise a refund before checking the policy?",
+        max_length=MAX_QUESTION_LENGTH,
+        required=False,
+        empty_value=None,
+        widget=forms.Textarea({"rows": 3}),
+    )
+    fails_if = forms.ChoiceField(
+        label="The answer that breaks the check",
+        choices=[(answer, answer.capitalize()) for answer in ANSWERS],
+        required=False,
+    )
     task_type = _name_field("Task type", list="task-types", placeholder="All task types")
     name = _name_field("Name", "Shown on each run that breaks it.", placeholder="The rule itself")
 
@@ -54,8 +74,10 @@ class CheckForm(forms.Form):
             return
         given = {field: self.cleaned_data[field] for field in ("task_type", *used)}
         try:
-            name = self.cleaned_data["name"] or Check("", kind, **given).rule[:LABEL_LENGTH]
-            self.check = Check(name.strip(), kind, **given)
+            name = (
+                self.cleaned_data["name"] or given.get("question") or Check("", kind, **given).rule
+            )
+            self.check = Check(name[:LABEL_LENGTH].replace("\r\n", " ").strip(), kind, **given)
         except BadCheckError as error:
             self.add_error(error.field, error.problem)
 

@@ -1,5 +1,6 @@
 """The list of a project's checks, and the page on which one is written."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
@@ -9,9 +10,11 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from metrics_app.judge.errors import JudgeOffError
 from projects_app.checks.drafts import draft_check
 from projects_app.checks.forms import CheckForm
 from projects_app.checks.preview import preview
+from projects_app.checks.questions import ask_for_preview, preview_question, why_not_asked
 from projects_app.checks.saving import check_named, delete_check, save_check
 from projects_app.forms import posted
 from review_app.runs.place import find_run, number_in
@@ -27,7 +30,9 @@ _RUNS_SEARCHED_FOR_NAMES = 1000
 def checks(request: HttpRequest, project: Project) -> HttpResponse:
     broken = Finding.objects.filter(run__project=project, check_name__isnull=False, overruled=False)
     counts = dict(broken.order_by().values_list("check_name").annotate(Count("run", distinct=True)))
+    has_question = any(check.question for check in project.settings.checks)
     context = {
+        "why_not_asked": why_not_asked(project) if has_question else None,
         "checks": [(check, counts.get(check.name, 0)) for check in project.settings.checks],
         "is_analysing": project.traces.filter(due_at__isnull=False, can_wait=True).exists(),
     }
@@ -50,8 +55,8 @@ def edit(request: HttpRequest, project: Project) -> HttpResponse:
         except BadCheckError as error:
             form.add_error(error.field, error.problem)
         else:
-            saved = f"Saved the check “{form.check.name}”. It applies to stored and new runs."
-            messages.success(request, saved)
+            runs = "new runs" if form.check.question else "stored and new runs"
+            messages.success(request, f"Saved the check “{form.check.name}”. It applies to {runs}.")
             return redirect(_way_back(request, project))
     latest = project.runs.values_list("task_type", "tools")[:_RUNS_SEARCHED_FOR_NAMES]
     context = {
@@ -69,6 +74,12 @@ def edit(request: HttpRequest, project: Project) -> HttpResponse:
 def preview_check(request: HttpRequest, project: Project) -> HttpResponse:
     form, example = CheckForm(request.POST), _example(request, project)
     context: dict[str, Any] = {"form": form, "example": example}
+    if form.is_valid() and form.check.question:
+        if "ask" in request.POST:  # not at each keystroke, since asking costs money
+            with suppress(JudgeOffError):  # the preview says so
+                ask_for_preview(project, form.check, example, retry=True)
+        context["preview"] = preview_question(project, form.check, example)
+        return render(request, "projects_app/checks/question_preview.html", context)
     if form.is_valid():
         context["preview"] = preview(project, form.check, example)
     return render(request, "projects_app/checks/preview.html", context)

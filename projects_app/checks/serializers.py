@@ -6,7 +6,15 @@ from typing import Any
 from rest_framework import serializers
 
 from projects_app.settings.fields import Finite, Listed, Strict, name_field
-from traces_app.checks import KINDS, MAX_CHECKS, BadCheckError, Check, CheckKind
+from traces_app.checks import (
+    ANSWERS,
+    KINDS,
+    MAX_CHECKS,
+    MAX_QUESTION_LENGTH,
+    BadCheckError,
+    Check,
+    CheckKind,
+)
 from traces_app.patterns import MAX_PATTERN_LENGTH
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
@@ -30,6 +38,12 @@ class CheckSerializer(Strict):
         max_length=MAX_PATTERN_LENGTH, trim_whitespace=False, help_text="RE2.", **_OPTIONAL
     )
     limit = Finite(min_value=0, **_OPTIONAL)
+    question = serializers.CharField(
+        max_length=MAX_QUESTION_LENGTH, help_text="For the judge, who says yes or no.", **_OPTIONAL
+    )
+    fails_if = serializers.ChoiceField(
+        ANSWERS, help_text="The answer that breaks the check; `yes` by default.", **_OPTIONAL
+    )
 
     def validate(self, given: dict[str, Any]) -> Check:
         given |= {"kind": CheckKind(given["kind"]), "task_type": given.get("task_type") or None}
@@ -70,3 +84,19 @@ class CheckPreviewSerializer(serializers.Serializer):
     tried = serializers.IntegerField(help_text="How many of the latest runs it was tried on.")
     results = CaughtRunSerializer(source="caught", many=True)
     warnings = serializers.ListField(child=serializers.CharField())
+
+
+class AskedRunSerializer(serializers.Serializer):
+    trace_id = serializers.CharField(source="run.trace_id")
+    outcome = serializers.CharField(source="run.outcome")
+    answer = serializers.CharField(source="answer.value", allow_null=True)
+    step = serializers.IntegerField(allow_null=True)
+    quote = serializers.CharField(source="answer.quote", allow_null=True)
+    message = serializers.CharField(source="answer.reason", allow_null=True)
+    problem = serializers.CharField(allow_null=True, help_text="Why the last attempt failed.")
+
+
+class QuestionPreviewSerializer(CheckPreviewSerializer):
+    results = AskedRunSerializer(source="caught", many=True)
+    runs = AskedRunSerializer(many=True, help_text="All that the judge is asked about.")
+    waiting = serializers.IntegerField(help_text="Repeat the request until this is 0.")

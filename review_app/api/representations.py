@@ -11,9 +11,10 @@ from metrics_app.analysis import Examined, examine
 from metrics_app.risk.stored import current_scorer, reasons_for
 from metrics_app.suggestions import suggest_for_runs
 from metrics_app.verdicts.shapes import StepVerdict
-from review_app.api.serializers import FindingSerializer, SuggestionSerializer
+from review_app.api.serializers import FindingSerializer, OpinionSerializer, SuggestionSerializer
 from review_app.reader import Reader
 from review_app.reviews.serializers import reviews_json
+from review_app.runs.opinion import shown_opinions
 from traces_app.filtering.across_runs import with_complexity, with_trial_numbers
 from traces_app.models import IssueRun, Run
 from traces_app.text import storable_value
@@ -46,6 +47,7 @@ def runs_json(run_pks: Sequence[int], reader: Reader | None = None) -> list[Json
     reviews = reviews_json(run_pks, reader)
     suggestions = suggest_for_runs(runs)
     issues = _issue_numbers(run_pks)
+    opinions = {pk: OpinionSerializer(each).data for pk, each in shown_opinions(runs).items()}
     return [
         {
             **_pick(run, _OF_RUN),
@@ -55,6 +57,7 @@ def runs_json(run_pks: Sequence[int], reader: Reader | None = None) -> list[Json
             "scores": run.scores or {},
             "risk_reasons": reasons_for(run, scorer),
             "issues": issues[run.pk],
+            "opinion": opinions.get(run.pk),
             "findings": FindingSerializer(run.findings.all(), many=True).data,
             "suggestions": SuggestionSerializer(suggestions.get(run.pk, []), many=True).data,
             "reviews": reviews.get(run.pk, []),

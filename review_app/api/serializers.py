@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from ingest.outcomes import outcome_in
 from review_app.reviews.serializers import AnyTextField, ReviewSerializer
+from traces_app.models import Opinion
 from traces_app.text import LABEL_LENGTH
 from traces_app.vocabulary import (
     Choice,
@@ -52,6 +53,21 @@ class SuggestionSerializer(serializers.Serializer):
     step = serializers.IntegerField()
     cause = _text_or_null()
     reason = serializers.CharField()
+
+
+class OpinionSerializer(serializers.Serializer):
+    """What the judge said. It is never the run's outcome."""
+
+    outcome = serializers.ChoiceField(Opinion.Outcome.choices, source="said.outcome")
+    origin_step = _integer_or_null(source="step")
+    cause = _text_or_null(source="said.cause.key")
+    reason = serializers.CharField(source="said.reason")
+    quote = serializers.CharField(source="said.quote", help_text="From the origin step.")
+    model = serializers.CharField(source="said.model")
+    prompt_version = serializers.IntegerField(source="said.prompt_version")
+    shortened = serializers.CharField(source="said.shortened", help_text="What it was not shown.")
+    outdated = serializers.BooleanField(source="is_outdated", help_text="The run has gained steps.")
+    created_at = serializers.DateTimeField(source="said.created_at")
 
 
 class FindingSerializer(serializers.Serializer):
@@ -137,6 +153,7 @@ class RunSerializer(serializers.Serializer):
     risk = serializers.FloatField(help_text="From 0 to 1. It never uses the run's own outcome.")
     risk_reasons = serializers.ListField(child=serializers.CharField())
     issues = serializers.ListField(child=serializers.IntegerField(), help_text="Their ids.")
+    opinion = OpinionSerializer(allow_null=True)
     findings = FindingSerializer(many=True)
     suggestions = SuggestionSerializer(many=True)
     reviews = ReviewSerializer(many=True)

@@ -84,6 +84,8 @@ def merge_cause(project: Project, key: str, into: str) -> Cause:
     Review.objects.filter(cause=source).update(cause=target)
     queue_for_grouping(project, source.runs.values_list("pk", flat=True))
     Run.objects.filter(cause=source).update(cause=target)
+    queue_for_grouping(project, source.opinions.values_list("pk", flat=True))
+    source.opinions.update(cause=target)
     followers = project.causes.filter(Q(pk=source.pk) | Q(merged_into=source))
     followers.update(merged_into=target, archived=True)
 

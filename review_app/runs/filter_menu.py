@@ -9,6 +9,7 @@ from traces_app.entries.causes import project_causes
 from traces_app.filtering.across_runs import COMPLEXITY_BANDS
 from traces_app.filtering.fields import texts_of
 from traces_app.filtering.names import ALL_OF
+from traces_app.models import Opinion
 from traces_app.vocabulary import FindingKind, Outcome, Stop, choices
 
 _YES_NO = [("true", "Yes"), ("false", "No")]
@@ -42,6 +43,8 @@ def filter_menu(place: Place) -> dict[str, Any]:
         Field("task_id", "Task id"),
         Field("attribute", "Attribute", example="key=value"),
     ]
+    if Opinion.objects.filter(trace__project=place.project).exists():
+        fields.insert(2, Field("opinion", "The judge's opinion", Opinion.Outcome.choices))
     in_menu = {each.name for each in fields}
     kept = [(name, value) for name, value in place.pairs() if name != "page"]
     return {

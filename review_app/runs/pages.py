@@ -128,11 +128,10 @@ def _transcript(request: Any, place: Place, run: Run) -> Context:
 def _script_data(request: Any, shown: ShownTranscript, start: int) -> Context:
     run, own = shown.run, shown.reviews.own
     findings = run.findings.filter(overruled=False, step__isnull=False)
-    suggested = [suggestion.step for suggestion in shown.suggestions]
     return {
         "start": start,
         "stepCount": run.step_count,
-        "flagged": sorted({*findings.values_list("step", flat=True), *suggested}),
+        "flagged": sorted({*findings.values_list("step", flat=True), *shown.suggested_steps}),
         "draftKey": f"{request.user.pk}.{run.project.pk}.{run.trace_id}",
         "version": own.pk if own else None,
         "saved": shown.reviews.saved_state(),
@@ -141,7 +140,7 @@ def _script_data(request: Any, shown: ShownTranscript, start: int) -> Context:
 
 def _frame(request: Any, place: Place, run: Run) -> Context:
     """What surrounds every tab."""
-    return head_of(run) | {
+    return head_of(run, place.mode) | {
         "run": run,
         "tabs": {name: place.run_url(run.trace_id, name) for name in _TABS},
         "step_url": place.run_url(run.trace_id, at=""),  # a step's number completes it

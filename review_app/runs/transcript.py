@@ -10,6 +10,7 @@ from review_app.reviews.panel import RunReviews, shown_suggestions
 from review_app.reviews.queue import Mode
 from review_app.runs.excerpts import MOST_SPANS_OPENED
 from review_app.runs.lines import Section, section_around
+from review_app.runs.opinion import visible_opinion
 from review_app.runs.overview import Mark, overview_of
 from review_app.runs.payloads import render_prose
 from traces_app.entries.causes import project_causes
@@ -27,18 +28,24 @@ class ShownTranscript:
         self.reviews = RunReviews(run, reader.name, blind=reader.is_blind or is_second_opinion)
         self.causes = project_causes(run.project)
         self.suggestions = [] if mode == Mode.GRADE else shown_suggestions(run, self.causes)
+        self.opinion = visible_opinion(run, mode)
         self.offers_whole_messages = run.span_count <= MOST_SPANS_OPENED
         self.shows_whole_messages = (
             self.offers_whole_messages and request.COOKIES.get("misstep_messages") == "whole"
         )
 
     @property
+    def suggested_steps(self) -> list[int]:
+        """The judge's origin comes first, then those of the rules."""
+        by_judge = self.opinion.step if self.opinion and self.opinion.can_be_accepted else None
+        return list(filter(None, [by_judge, *(each.step for each in self.suggestions)]))
+
+    @property
     def likeliest_origin(self) -> int | None:
         """Where the cursor starts: one's own origin, else the first suggestion, else another's."""
         own = [each.origin for each in self.reviews.shown if each.is_own]
-        suggested = [each.step for each in self.suggestions]
         others = [each.origin for each in self.reviews.shown]
-        return next(filter(None, [*own, *suggested, *others]), None)
+        return next(filter(None, [*own, *self.suggested_steps, *others]), None)
 
     @property
     def overview(self) -> list[Mark]:

@@ -9,7 +9,7 @@ from django.db.models.functions import Greatest
 from django.db.models.lookups import GreaterThanOrEqual, LessThan
 from django.db.models.lookups import Range as Between
 
-from traces_app.filtering import across_runs, metric_filters, signals
+from traces_app.filtering import across_runs, metric_filters, opinion_filters, signals
 from traces_app.filtering.across_runs import MinimumBasis, Range, Runs, among
 from traces_app.filtering.fields import (
     Condition,
@@ -191,6 +191,12 @@ class RunFilter(ReviewFilters):
     usual_steps = Condition(across_runs.usual_steps_within, read_range)
     tools_offered = number_within("tools_offered")
     origin_percent = Condition(_has_origin_within, read_range)
+
+    opinion = Condition(opinion_filters.has_opinion, one_of(opinion_filters.OPINIONS))
+    opinion_model = Condition(opinion_filters.has_opinion_by)
+    tests_judge = Condition(opinion_filters.is_test_of_judge, read_yes_no)
+    grade_contradicts = Condition(opinion_filters.grade_contradicts, one_of(["judge", "rules"]))
+    answered = Condition(opinion_filters.has_answer)
 
     trials = ValuesFilter(read=read_range, method="by_trials")
     flaky = ValuesFilter(read=read_yes_no, method="by_flakiness")

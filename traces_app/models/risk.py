@@ -13,6 +13,7 @@ class RiskModel(models.Model):
 
     weights = models.JSONField(null=True)  # null while the plain risk is in use
     weights_checksum = models.BigIntegerField(default=0)
+    opinion_weights = models.JSONField(default=dict)  # see `metrics_app.risk.opinions`
 
     # The latest attempt to learn: what it learned from, and what cross-validation said.
     learned_at = models.DateTimeField(null=True)

@@ -161,6 +161,9 @@ class Run(models.Model):
     # It has a request, but neither a stated task type nor an accepted one that fits.
     needs_task_type = models.BooleanField(default=False)
 
+    # The risk that it would have without the judge's opinion. Null if it has no opinion.
+    risk_before_opinion = models.FloatField(null=True)
+
     class Meta:
         ordering = ["-occurred_at", "-first_trace_id"]
         indexes = [

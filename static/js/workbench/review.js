@@ -70,10 +70,18 @@ export class Review {
 
   accept(button = this.suggestion) {
     if (!button) return;
-    const { suggestion, anchor, cause } = button.dataset;
+    const { suggestion, anchor, cause, grade, reason } = button.dataset;
     const step = Number(suggestion);
-    this.change({ origin: { anchor, step }, pinned: true, cause: cause || this.state.cause });
-    this.transcript.goTo(step);
+    if (grade === "success") return this.change({ outcome: grade, origin: null, cause: "" });
+    this.change({
+      origin: step ? { anchor, step } : null,
+      pinned: true,
+      cause: cause || this.state.cause,
+      outcome: grade || this.state.outcome,
+      // The judge may name no step and no cause, and a review of a failure must say something.
+      note: this.state.note || (step || cause ? "" : reason),
+    });
+    if (step) this.transcript.goTo(step);
   }
 
   /** Marks the step under the cursor too, unless an origin was marked on purpose. */

@@ -12,7 +12,17 @@ from traces_app.filtering.run_filter import BadFilterError, RunFilter, filter_ru
 from traces_app.filtering.search import words_of_run
 from traces_app.filtering.selection import Selection
 from traces_app.filtering.step_filter import write_step
-from traces_app.models import Draw, Finding, Project, Purpose, Review, RunDetail, Step
+from traces_app.models import (
+    Answer,
+    Draw,
+    Finding,
+    Opinion,
+    Project,
+    Purpose,
+    Review,
+    RunDetail,
+    Step,
+)
 
 AWKWARD = 'a, "b":\nc|d'
 
@@ -58,6 +68,13 @@ def runs(project):
     Review.objects.create(trace=b.first_trace, reviewer="cy", note="?", outcome="success", **shown)
     copy = {"note": "Like b.", "in_bulk": True, "copied_from": "b" * 32}
     Review.objects.create(trace=d.first_trace, reviewer="ana", **copy)
+    said = {"step_count": 0, "model": "m", "prompt_version": 1}
+    Opinion.objects.create(trace=a.first_trace, outcome="failure", **said)
+    Opinion.objects.create(trace=d.first_trace, outcome="unsure", **said | {"model": "n"})
+    project.settings_json = {"checks": [{"name": "Rude", "kind": "question", "question": "Rude?"}]}
+    Answer.objects.create(trace=a.first_trace, question="Rude?", value="no", **said)
+    Answer.objects.create(trace=b.first_trace, question="Rude?", value="no", **said)  # outdated
+    Answer.objects.create(trace=d.first_trace, question="Rude?", value="unsure", **said)
     Step.objects.create(run=b, number=10, tool="refund")
     make_run(Project.objects.create(name="other"), request="x", **task, outcome="success")
 
@@ -157,6 +174,15 @@ KEEPS = {
     "q=currency": "b",
     "q=%25": "",
     "attribute=region=eu": "d",
+    "opinion=failure&opinion=unsure": "ad",
+    "opinion=(none)": "bc",
+    "opinion_model=n": "d",
+    "tests_judge=true": "a",
+    "tests_judge=false": "bcd",
+    "grade_contradicts=judge": "a",
+    "grade_contradicts=rules": "",
+    "answered=Rude": "a",
+    "answered=Look first": "",
 }
 
 
