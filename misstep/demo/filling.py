@@ -1,10 +1,11 @@
-"""Sends the simulated runs to a running server over OTLP, and adds the sample reviews."""
+"""Sends the simulated runs to a running server over OTLP, with sample reviews and triage."""
 
 import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import groupby
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,10 +16,12 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.trace import SpanContext
 
+from issues_app.issues.jobs import group_issues
 from metrics_app.analysis import drain
 from misstep.demo.sample_reviews import add_sample_reviews
 from misstep.demo.script import Origin
 from misstep.demo.simulation import COMPLAINT, Played, simulate
+from misstep.demo.triage import MEETINGS, triage
 from misstep.demo.unlabelled import simulate_unlabelled
 from traces_app.access.keys import create_key
 from traces_app.access.roles import Scope
@@ -68,11 +71,22 @@ def _fill_labelled(base_url: str) -> None:
         return
     change_settings(project, lambda old: replace(old, complaint_scores=(COMPLAINT,), checks=CHECKS))
     secret, began_at = _begin(project)
-    origins = _send(base_url, secret, simulate(began_at))
-    drain(project)
+    group_issues(project)  # the first grouping starts afresh, so it must not race with the worker's
+    origins = []
+    for age, runs in groupby(simulate(began_at), lambda run: _next_meeting(run, began_at)):
+        origins += _send(base_url, secret, runs)
+        drain(project)
+        if age:
+            triage(project, MEETINGS[age], began_at - age)
     add_sample_reviews(project, origins)
     drain(project)
+    group_issues(project)
     _own_keys(project).delete()
+
+
+def _next_meeting(run: Played, now: datetime) -> timedelta | None:
+    seconds_ago = now.timestamp() - (run.spans[0].start_time or 0) / 1e9
+    return next((age for age in MEETINGS if age.total_seconds() < seconds_ago), None)
 
 
 def _fill_unlabelled(base_url: str) -> None:

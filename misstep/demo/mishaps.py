@@ -124,6 +124,13 @@ def carrier_refuses_key(task: Task, random: Random) -> None:
     task.turns[task.main_turn + 1 :] = random.choice(([guess], [retry, guess], [retry, gives_up]))
 
 
+def expired_token(task: Task, random: Random) -> None:
+    error = PermissionError("403 Forbidden: the billing token has expired")
+    _main_call_fails(task, [error], "tool_unavailable", "Nobody renewed the billing token.")
+    sorry = say("I'm sorry, I wasn't able to reverse the charge.")
+    task.turns[task.main_turn + 1 :] = [sorry] * (1 + _sub_agents(task))
+
+
 def ignored_error(task: Task, random: Random) -> None:
     error = PermissionError("This needs a supervisor's approval")
     _main_call_fails(

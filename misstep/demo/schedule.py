@@ -19,6 +19,7 @@ BASELINE, CANDIDATE = "baseline", "with-critic"
 TRIALS = 3
 PERIOD = timedelta(days=14)
 REGRESSION = timedelta(days=3)  # for this long, most refunds have failed silently
+EXPIRED_TOKEN = timedelta(days=2.5)  # for this long at the start, no charge could be reversed
 SETBACK_CHANCE = 0.3
 DISASTER_CHANCE = 0.018  # for each turn, so that long tasks fail more
 HEEDED = 0.85  # the chance that the agent avoids a slip when the critic warns of it
@@ -85,6 +86,8 @@ def _trials(kind: TaskType, number: int, now: datetime) -> Iterator[PlannedRun]:
             luck = Random(f"{SEED} {task_id} {trial}")
             if kind.make is refund and age < REGRESSION and luck.random() < 0.8:
                 mishaps.payment_provider_change(task, random)
+            elif kind.make is billing_dispute and age > PERIOD - EXPIRED_TOKEN:
+                mishaps.expired_token(task, random)
             else:
                 critic = kind if variant == CANDIDATE else None
                 _add_mishap(task, slip_chance, critic, luck, random)

@@ -19,6 +19,7 @@ from traces_app.project_settings import ProjectSettings
 from traces_app.vocabulary import FindingKind, Response, Stop, ToolFailure
 
 NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
+ALL_TASK_TYPES = schedule.TASK_TYPES
 
 
 def judge_all(simulated, settings):
@@ -165,6 +166,23 @@ def test_an_interrupted_fill_is_completed_and_a_complete_one_is_left_alone(
 
     fill_if_empty(live_server.url)
     assert (status(project), project.keys.count()) == (filled, 0)
+
+
+def test_the_later_runs_leave_an_issue_in_each_state(live_server, few_tasks, monkeypatch):
+    monkeypatch.setattr(schedule, "TASK_TYPES", ALL_TASK_TYPES[-2:])
+    fill_if_empty(live_server.url)
+    issues = Project.objects.get(name="demo").issues
+    decided = issues.exclude(status="open").order_by("closed_at", "status")
+    assert [(each.status, each.verified) for each in decided] == [
+        ("resolved", True),
+        ("regressed", False),
+        ("ignored", False),
+        ("resolved", False),
+    ]
+    history = [event.kind for event in decided[0].events.all()]
+    assert history == ["opened", "commented", "resolved", "verified"]
+    assert decided[3].clean_runs > 0
+    assert issues.filter(status="open").exists()
 
 
 def test_a_project_called_demo_with_runs_of_its_own_is_not_touched(live_server):
