@@ -1,4 +1,4 @@
-"""Failures that only the judge noticed, as sightings: one for a cause and the tool at its origin."""
+"""Failures that only the judge noticed, as sightings, by cause and by the tool at the origin."""
 
 from collections.abc import Iterator, Sequence
 

@@ -47,7 +47,7 @@ class CheckForm(forms.Form):
     )
     limit = forms.FloatField(min_value=0, required=False)
     question = forms.CharField(
-        help_text="One that yes or no answers, such as: Did it promise a refund before checking the policy?",
+        help_text="A yes-or-no question, such as: Did it promise a refund before it checked?",
         max_length=MAX_QUESTION_LENGTH,
         required=False,
         empty_value=None,

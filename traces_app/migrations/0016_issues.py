@@ -113,6 +113,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('pk', models.CompositePrimaryKey('run', 'key', blank=True, editable=False, primary_key=True, serialize=False)),
                 ('step', models.IntegerField(null=True)),
+                ('is_minor', models.BooleanField(db_default=False)),
                 ('task_type', models.TextField()),
                 ('outcome', models.TextField()),
                 ('needs_review', models.BooleanField()),

@@ -1,7 +1,5 @@
 """The judge's opinion on the run page and in a run's JSON."""
 
-import pytest
-from playwright.sync_api import expect
 
 from metrics_app.analysis import drain
 from metrics_app.judge.asking import ask_opinion
@@ -11,7 +9,7 @@ from tests.cast import Script, record
 from tests.people import key_holder, member
 from tests.review_app.reviews.test_in_a_browser import visit  # noqa: F401
 from tests.scripted_judge import MODEL, opinion, run_jobs
-from traces_app.models import Draw, Purpose, Review, RiskModel
+from traces_app.models import Draw, Purpose, RiskModel
 
 API = "/api/v1/projects/support"
 REASON = "It booked <b>Canada</b>."
