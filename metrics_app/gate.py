@@ -39,6 +39,11 @@ class Threshold:
             )
         return cls(metric, read_share(bound, f"{metric}=0.9"), is_least)
 
+    def is_met_by(self, value: float) -> bool:
+        # 8 of 10 meets 80%, whichever way the division rounded.
+        above = round(value - self.bound, 12)
+        return above >= 0 if self.is_least else above <= 0
+
     def __str__(self) -> str:
         return f"{self.metric} {'≥' if self.is_least else '≤'} {self.bound * 100:g}%"
 
@@ -77,9 +82,9 @@ def check_threshold(
         detail += f", leaving out {group['unknown_outcomes']:,} with no outcome"
     if rate["n"] < least_n:
         return Check(name, "too_little_data", f"{detail}; {least_n} are needed", rate["value"])
-    if not _meets(threshold, rate["value"]):
+    if not threshold.is_met_by(rate["value"]):
         return Check(name, "failed", detail, rate["value"])
-    if confident and not _meets(threshold, rate["low" if threshold.is_least else "high"]):
+    if confident and not threshold.is_met_by(rate["low" if threshold.is_least else "high"]):
         return Check(name, "too_little_data", f"{detail}; not surely met", rate["value"])
     return Check(name, "passed", detail, rate["value"])
 
@@ -141,9 +146,3 @@ def _rate_of(metric: str, group: Json) -> Json:
     if k := _PASS_K.fullmatch(metric):
         return group["pass_k_rates"].get(k[1], {"value": None})
     return group[metric]
-
-
-def _meets(threshold: Threshold, value: float) -> bool:
-    # 8 of 10 meets 80%, whichever way the division rounded.
-    above = round(value - threshold.bound, 12)
-    return above >= 0 if threshold.is_least else above <= 0

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 # In the order of `misstep --help`.
 _MODULES = (
     "serve", "import_", "imports", "report", "pilot", "gate", "checks", "export", "reanalyse",
-    "backup", "retention", "usage", "doctor", "keys", "users", "delete", "parts", "judge",
+    "judge", "channels", "backup", "retention", "usage", "doctor", "keys", "users", "delete",
+    "parts",
 )  # fmt: skip
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -2,6 +2,7 @@
 
 from django.urls import include, path
 
+from issues_app.alerts import urls as alerts
 from issues_app.board import urls as board
 from issues_app.handover import urls as handover
 from issues_app.issues import urls as issues
@@ -28,6 +29,7 @@ FEATURES = [
     issues,
     handover,
     board,
+    alerts,
     transfer,
     setup,
     settings,

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from metrics_app.analysis import drain
 from traces_app.jobs.running import finish_jobs
 
 KEY = "judge-key-5f1c9e7a"
@@ -129,4 +130,6 @@ def judge(settings, monkeypatch):
 
 def run_jobs(project):
     """As a server does. A command would leave the judge's job out."""
+    finish_jobs(project, as_server=True)
+    drain(project)  # a reply has its run analysed again
     finish_jobs(project, as_server=True)

@@ -98,6 +98,12 @@ PAGES = {
     "issues/<number>": "GET viewer, POST reviewer",
     "issues/<number>/handover": "GET viewer",
     "issues/<number>/brief.md": "GET viewer",
+    "issues/alerts": "GET viewer",
+    "issues/monitors": "GET viewer, POST reviewer",
+    "issues/monitors/<number>/delete": "POST reviewer",
+    "issues/channels": "GET viewer, POST admin",
+    "issues/channels/<number>/test": "POST admin",
+    "issues/channels/<number>/delete": "POST admin",
     "panels/issues": "GET viewer",
     "runs/<trace_id>/issues": "POST reviewer",
     "causes": "GET viewer",
@@ -205,6 +211,13 @@ API = {
     "issues/<number>/comments": "GET viewer, POST reviewer",
     "issues/<number>/merge": "POST reviewer",
     "issues/<number>/runs/<trace_id>": "PUT reviewer, DELETE reviewer",
+    "alerts": "GET viewer",
+    "monitors": "GET viewer, POST reviewer",
+    "monitors/<number>": "DELETE reviewer",
+    "channels": "GET viewer, POST admin",
+    "channels/<number>": "DELETE admin",
+    "channels/<number>/test": "POST admin",
+    "deliveries": "GET viewer",
     "similar": "GET viewer",
     "similar/undo": "POST reviewer",
     "runs/<trace_id>/similar": "GET viewer, POST reviewer",
@@ -232,6 +245,8 @@ TABLE = (
     | {f"/p/<project>/{path}": row for path, row in PAGES.items()}
     | {f"/api/v1/projects/<project>/{path}": row for path, row in API.items()}
 )
+# These also need an admin of the whole installation, which the tests of channels check.
+FOR_OPERATORS = re.compile(r"(POST|DELETE) .*/channels(/<number>(/delete)?)?$")
 # Signing in, and noting that a key was used or a sender refused.
 BOOKKEEPING = re.compile(r'django_session|traces_app_tally|apikey" SET "last_used_at')
 
@@ -325,6 +340,9 @@ def test_the_table_lists_each_method_that_the_api_takes():
 def test_the_role_in_the_table_is_enough(project, visit, role):
     client = member(project, role)
     allowed = [(m, route) for m, route in everything(IN_PROJECT) if route.roles.get(m) is role]
+    allowed = [
+        (m, route) for m, route in allowed if not FOR_OPERATORS.search(f"{m} {route.pattern}")
+    ]
     answers = {(m, route.pattern): visit(client, m, route)[0] for m, route in allowed}
     assert answers
     assert [each for each, answer in answers.items() if is_refusal(answer, (401, 403, 405))] == []

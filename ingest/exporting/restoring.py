@@ -8,6 +8,7 @@ from django.db import connection, transaction
 
 from ingest.exporting.issues import restore_choices
 from ingest.exporting.judge import restore_judge, restore_replies
+from ingest.exporting.monitors import restore_monitors
 from ingest.exporting.saved import SavedCause, SavedProject, SavedReview, SavedTrace
 from ingest.exporting.task_types import restore_searches
 from traces_app.database.pending import change_settings, lock_traces, mark_pending
@@ -47,6 +48,7 @@ def restore_project(project: Project, saved: SavedProject, *, with_settings: boo
             change_settings(project, lambda _defaults: saved.settings)
             restore_judge(project, saved.judge)
         restore_searches(project, saved.found_task_types)
+        restore_monitors(project, saved)
         _restore_causes(project, saved.causes)
         for name, query in saved.views.items():
             project.views.get_or_create(name=name, defaults={"query": query})

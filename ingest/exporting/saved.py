@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from ingest.exporting.saved_issues import SavedChoice, SavedIssues
+from ingest.exporting.saved_monitors import MAX_MONITORS, SavedAlert, SavedMonitor
 from traces_app.models.opinions import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.project_settings import ProjectSettings
 from traces_app.request_groups import RequestGroups
@@ -54,6 +55,8 @@ class SavedProject(Struct):
     found_task_types: list[SavedSearch] = []
     judge: SavedJudge | None = None
     issues: SavedIssues = field(default_factory=SavedIssues)
+    monitors: Annotated[list[SavedMonitor], Meta(max_length=MAX_MONITORS)] = []
+    alerts: list[SavedAlert] = []
 
 
 class SavedLabels(Struct, omit_defaults=True):

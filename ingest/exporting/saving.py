@@ -8,6 +8,7 @@ from django.db.models import Prefetch
 
 from ingest.exporting.issues import choices_to_save, saved_choice, saved_issues
 from ingest.exporting.judge import saved_judge
+from ingest.exporting.monitors import saved_alerts, saved_monitors
 from ingest.exporting.saved import (
     SavedAnswer,
     SavedCause,
@@ -37,6 +38,8 @@ def saved_project(project: Project) -> SavedProject:
         found_task_types=saved_searches(project),
         judge=saved_judge(project),
         issues=saved_issues(project),
+        monitors=saved_monitors(project),
+        alerts=saved_alerts(project),
     )
 
 

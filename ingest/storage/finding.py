@@ -14,7 +14,9 @@ from traces_app.models import Blob, Project
 def traces_with_attribute(project: Project, key: str, values: Collection[str]) -> set[int]:
     """On any resource, span, event or log record, with one of these values or a list of them."""
     found = set()
-    blobs = Blob.objects.filter(trace__project=project).values_list("trace", "holds_logs", "data")
+    blobs = Blob.objects.filter(trace__project=project).values_list(
+        "trace__pk", "holds_logs", "data"
+    )
     for trace_pk, holds_logs, data in blobs.iterator(200):
         if trace_pk in found or key.encode() not in (encoded := zstd.decompress(data)):
             continue

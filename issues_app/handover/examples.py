@@ -107,11 +107,10 @@ def _expected_calls(row: IssueRun, keys: list[IssueKey]) -> list[Line]:
     """The call that was expected at the issue's step or, if it has none, the one left out."""
     tools = {key.subject for key in keys if key.kind in _ABOUT_EXPECTED_CALLS}
     reference = row.run.detail.reference if tools else None
-    return [
-        ["Expected: ", Quoted(each["name"]), " ", Quoted(each["arguments"] or "", 1.5)]
-        for each in reference or ()
-        if each["step"] == row.step and each["name"] in tools
-    ][:1]
+    for each in reference or ():
+        if each["step"] == row.step and each["name"] in tools:
+            return [["Expected: ", Quoted(each["name"]), " ", Quoted(each["arguments"] or "", 1.5)]]
+    return []
 
 
 def _contrast(run: Run, tools: list[str]) -> Excerpt:

@@ -122,7 +122,12 @@ def _of_run(run: Run, findings: Sequence[Any]) -> list[Sighting]:
     invented = {each.step for each in findings if each.kind == Kind.INVENTED_ARGUMENT}
     errors = [each for each in findings if each.kind in _ERRORS and each.step not in invented]
     mistakes = [each for each in findings if each.kind in _MISTAKES and not each.worked_round]
-    repeated = {each.step for each in mistakes if each.kind in (Kind.LOOP, Kind.WRONG_ACTION)}
+    # A shell has too many errors for one of them to explain a loop.
+    repeated = {
+        each.step
+        for each in mistakes
+        if each.kind in (Kind.LOOP, Kind.WRONG_ACTION) and not shell_of(each.tool or "")
+    }
     lasting = [each for each in errors if not each.worked_round or repeated & _steps(each)]
     failed_steps = {step for each in lasting for step in _steps(each)}
 

@@ -26,7 +26,8 @@ def sightings(_project: Project, runs: Sequence[Run], _: Sequence[Sighting]) -> 
         if any(map(_is_a_program, run.tools))
     ]
     worked = Step.objects.filter(run__in=finished, status__in=[StepStatus.OK, StepStatus.EMPTY])
-    calls = worked.exclude(tool=None).order_by().values_list("run", "tool", "role").distinct()
+    distinct = worked.order_by().values_list("run", "tool", "role").distinct()
+    calls = [(run, tool, role) for run, tool, role in distinct if tool]
     changed = {run for run, tool, role in calls if role == ToolRole.WRITE and _is_a_program(tool)}
     tested = {run for run, tool, role in calls if _is_a_test(tool, role)}
     for run in finished:

@@ -1,8 +1,9 @@
 """Keeps each issue's runs in line with the runs' symptoms and with people's choices."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Max, Min
 
@@ -18,7 +19,7 @@ _Place = tuple[int, int]  # an issue's primary key, and a run's
 def update_members(project: Project, run_pks: Collection[int], *, is_news: bool = False) -> None:
     """Put these runs in their issues, and take them out of others. Hold the lock on issues."""
     stored = IssueRun.objects.filter(run__in=run_pks)
-    before = _by_issue(list(stored.values("issue_id", "run_id", "occurred_at", "task_type")))
+    before = _by_issue(stored.values("issue_id", "run_id", "occurred_at", "task_type"))
     rows = _member_rows(project, run_pks)
     stored.delete()
     copy_rows(IssueRun, rows)
@@ -38,9 +39,8 @@ def _member_rows(project: Project, run_pks: Collection[int]) -> list[Row]:
     steps: dict[_Place, int | None] = {(issue, run): step for issue, run, step in earliest_last}
     _apply_choices(steps, run_pks)
     runs = project.runs.filter(pk__in={run for _, run in steps}).order_by()
-    copied = {
-        run.pop("pk"): run for run in runs.values("pk", "occurred_at", "task_type", "outcome")
-    }
+    names = ("occurred_at", "task_type", "outcome")
+    copied = {pk: dict(zip(names, row, strict=True)) for pk, *row in runs.values_list("pk", *names)}
     return [
         {"issue_id": issue, "run_id": run, "step": step, **copied[run]}
         for (issue, run), step in steps.items()
@@ -51,7 +51,7 @@ def _member_rows(project: Project, run_pks: Collection[int]) -> list[Row]:
 def _apply_choices(steps: dict[_Place, int | None], run_pks: Collection[int]) -> None:
     in_order = IssueChoice.objects.filter(trace__run__in=run_pks).order_by("pk")
     choices = list(in_order.values_list("issue", "trace__run", "belongs", "anchor"))
-    anchors = defaultdict(list)
+    anchors: dict[int, list[str]] = defaultdict(list)
     for _, run, _, anchor in choices:
         anchors[run] += [anchor] if anchor else []
     numbers = steps_of_anchors(anchors)
@@ -61,7 +61,9 @@ def _apply_choices(steps: dict[_Place, int | None], run_pks: Collection[int]) ->
             steps[issue, run] = numbers.get((run, anchor or ""), found_at)
 
 
-def _by_issue(rows: list[Row]) -> defaultdict[int, dict[int, tuple[datetime, str]]]:
+def _by_issue(
+    rows: Iterable[Mapping[str, Any]],
+) -> defaultdict[int, dict[int, tuple[datetime, str]]]:
     runs: defaultdict[int, dict[int, tuple[datetime, str]]] = defaultdict(dict)
     for row in rows:
         runs[row["issue_id"]][row["run_id"]] = row["occurred_at"], row["task_type"]

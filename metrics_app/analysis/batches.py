@@ -18,11 +18,12 @@ from metrics_app.analysis.grouping import regroup
 from metrics_app.analysis.postponing import postpone_long_runs
 from metrics_app.analysis.reading import Reading
 from metrics_app.analysis.writing import replace_runs, rows_of
+from traces_app.database.changes import note_changed_runs
 from traces_app.database.pending import hurry_postponed, lock_traces
 from traces_app.database.raw_queries import fetch
 from traces_app.database.ungrouped import queue_for_grouping
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
-from traces_app.models import Project, Trace
+from traces_app.models import Project, Run, Trace
 from traces_app.text import preview
 
 _MAX_ATTEMPTS = 5
@@ -120,6 +121,7 @@ def _analyse(claimed: Sequence[Trace]) -> None:
         replace_runs(grouping.outdated_runs, tables)
         written = (traces[0].pk for traces in grouping.runs)
         queue_for_grouping(project, {*grouping.outdated_runs, *written})
+        note_changed_runs(project, [row["occurred_at"] for row in tables[Run]])
         request_jobs_that_follow_runs(project)
 
 

@@ -185,8 +185,8 @@ def _attempt(call: dict[str, Any], decision: dict[str, Any]) -> _Attempt:
     else:  # a shell's program may also have worked as a part of another command
         recovered = bool(call["recovered"]) or call["run__outcome"] == Outcome.SUCCESS
     steps = sorted({step["number"] for step in (call, decision, next_call) if step})
-    run = (call[name] for name in ("run__trace_id", "run", "run__outcome", "run__occurred_at"))
-    return _Attempt(*run, steps=steps, recovered=recovered)
+    run = call["run__trace_id"], call["run"], call["run__outcome"], call["run__occurred_at"]
+    return _Attempt(*run, steps, recovered)
 
 
 def _recovery(attempts: list[_Attempt]) -> Rate:

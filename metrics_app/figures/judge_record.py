@@ -23,7 +23,7 @@ _SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Agreement:
+class GradeAgreement:
     agreed: LinkedRate  # "unsure" neither agrees nor disagrees
     disagreed: Tallied
     passed_failures: LinkedRate  # a share of the failures; the query lists those that it passed
@@ -41,8 +41,8 @@ class JudgeRecord:
     enough_grades: bool
     success_rate: Rate  # by their grades
     unsure: Tallied
-    judge: Agreement
-    rules: Agreement  # they fail a run that would be suspect, and pass any other
+    judge: GradeAgreement
+    rules: GradeAgreement  # they fail a run that would be suspect, and pass any other
     conclusion: Conclusion
     counts_in_risk: bool
 
@@ -89,7 +89,9 @@ def judge_record(selection: Selection) -> JudgeRecord | None:
     )
 
 
-def _agreement(tests: Selection, runs: Counter[_Verdicts], guesser: str, enough: bool) -> Agreement:
+def _agreement(
+    tests: Selection, runs: Counter[_Verdicts], guesser: str, enough: bool
+) -> GradeAgreement:
     def count(grade: str, *guesses: str) -> int:
         return sum(
             runs[each]
@@ -100,7 +102,7 @@ def _agreement(tests: Selection, runs: Counter[_Verdicts], guesser: str, enough:
     passed, failed = count(FAILURE, SUCCESS), count(SUCCESS, FAILURE)
     agreed = count(SUCCESS, SUCCESS) + count(FAILURE, FAILURE)
     wrong = tests.narrow(grade_contradicts=guesser)
-    return Agreement(
+    return GradeAgreement(
         agreed=LinkedRate(proportion(agreed, runs.total()), tests.query),
         disagreed=Tallied(None, passed + failed, wrong.query),
         passed_failures=LinkedRate(

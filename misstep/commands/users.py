@@ -8,7 +8,6 @@ import typer
 
 from misstep.cli import DataDir, app, console, fail, open_store
 from misstep.server.ports import HTTP_PORT
-from misstep.storage.data_directory import DataDirectory
 
 users = typer.Typer(help="Create accounts and print sign-in links.", no_args_is_help=True)
 app.add_typer(users, name="users")
@@ -74,5 +73,5 @@ def _read_password() -> str:
 def _address(path: str, port: int | None) -> str:
     from django.conf import settings
 
-    running = "" if port else DataDirectory(settings.DATA_DIR).server_url()
-    return urljoin(settings.PUBLIC_URL or running or f"http://127.0.0.1:{port or HTTP_PORT}", path)
+    is_local = port and not settings.PUBLIC_URL
+    return urljoin(f"http://127.0.0.1:{port}" if is_local else str(settings.LINK_BASE), path)

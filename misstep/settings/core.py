@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.functional import lazy
 
+from misstep.server.ports import HTTP_PORT
 from misstep.storage.data_directory import DataDirectory
 
 
@@ -52,6 +54,11 @@ LISTENS_ON_LOOPBACK = _is_loopback(LISTEN_HOST)
 PUBLIC_URL = _public_url()
 PATH_PREFIX = urlsplit(PUBLIC_URL).path
 FORCE_SCRIPT_NAME = PATH_PREFIX or None
+# Where links lead when there is no request to take an address from. A server may start later.
+LINK_BASE = lazy(
+    lambda: PUBLIC_URL or DataDirectory(DATA_DIR).server_url() or f"http://127.0.0.1:{HTTP_PORT}",
+    str,
+)()
 
 INSTALLED_APPS = [
     "misstep.operations",

@@ -78,6 +78,22 @@ JOB_KINDS: dict[str, dict[str, Any]] = {
         "follows_runs": True,
         "delay_seconds": 5,
     },
+    "watch": {
+        "function": "issues_app.monitors.jobs.watch",
+        "follows_runs": True,
+        "follows_issues": True,
+        "delay_seconds": 10,
+    },
+    "replay_monitors": {
+        "function": "issues_app.monitors.jobs.replay_monitors",
+        "delay_seconds": 60,
+        "own_process": True,
+    },
+    "check_thresholds": {
+        "function": "issues_app.monitors.thresholds.check_thresholds",
+        "delay_seconds": 45,
+    },
+    "deliver": {"function": "issues_app.notifying.delivering.deliver", "own_process": True},
     "check_judge": {
         "function": "metrics_app.judge.jobs.check_judge",
         "follows_runs": True,

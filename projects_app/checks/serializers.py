@@ -44,6 +44,9 @@ class CheckSerializer(Strict):
     fails_if = serializers.ChoiceField(
         ANSWERS, help_text="The answer that breaks the check; `yes` by default.", **_OPTIONAL
     )
+    asked_since = serializers.DateTimeField(
+        help_text="A question is asked of runs that arrive after this; now by default.", **_OPTIONAL
+    )
 
     def validate(self, given: dict[str, Any]) -> Check:
         given |= {"kind": CheckKind(given["kind"]), "task_type": given.get("task_type") or None}
@@ -97,6 +100,6 @@ class AskedRunSerializer(serializers.Serializer):
 
 
 class QuestionPreviewSerializer(CheckPreviewSerializer):
-    results = AskedRunSerializer(source="caught", many=True)
+    results = AskedRunSerializer(source="caught", many=True)  # type: ignore[assignment]
     runs = AskedRunSerializer(many=True, help_text="All that the judge is asked about.")
     waiting = serializers.IntegerField(help_text="Repeat the request until this is 0.")

@@ -18,7 +18,7 @@ from traces_app.models import Project, Trace
 from traces_app.redaction import redactor_of
 from traces_app.web.validation import valid
 
-ATTRIBUTE_PATTERN = r"(?s)^[^=]+=\s*\S"
+ATTRIBUTE_PATTERN = r"^[^=]+=\s*\S"
 ATTRIBUTE_HINT = "Write it as key=value, such as user.id=1042."
 
 

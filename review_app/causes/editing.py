@@ -64,6 +64,9 @@ def change_cause(project: Project, key: str, **changes: Any) -> Cause:
     cause.save()
     if marked_wrong_choice != marks_wrong_choice(cause):
         mark_pending(_traces_reviewed_as(cause).values_list("pk", flat=True))
+    if cause.name != name:  # its issues are named after it
+        queue_for_grouping(project, _runs_with(cause))
+        request_job(project, "issues")
     return cause
 
 
@@ -82,10 +85,11 @@ def merge_cause(project: Project, key: str, into: str) -> Cause:
         raise CauseError(f"“{target.name}” is archived. Restore it first.")
     traces = lock_traces(_traces_reviewed_as(source).values_list("pk", flat=True))
     Review.objects.filter(cause=source).update(cause=target)
-    queue_for_grouping(project, source.runs.values_list("pk", flat=True))
+    queue_for_grouping(project, _runs_with(source))
     Run.objects.filter(cause=source).update(cause=target)
-    queue_for_grouping(project, source.opinions.values_list("pk", flat=True))
     source.opinions.update(cause=target)
+    of_its_issues = project.issue_keys.filter(source__in=["review", "opinion"], kind=source.key)
+    of_its_issues.update(kind=target.key)
     followers = project.causes.filter(Q(pk=source.pk) | Q(merged_into=source))
     followers.update(merged_into=target, archived=True)
 
@@ -121,6 +125,11 @@ def _free_name(name: str, others: dict[str, Cause]) -> str:
 def marks_wrong_choice(cause: Cause) -> bool:
     """Whether the origin of a review with this cause counts against action selection."""
     return cause.group == CauseGroup.ACTION_SELECTION
+
+
+def _runs_with(cause: Cause) -> set[int]:
+    """By a review or by the judge's opinion."""
+    return {pk for rows in (cause.runs, cause.opinions) for pk in rows.values_list("pk", flat=True)}
 
 
 def _traces_reviewed_as(cause: Cause) -> QuerySet[Trace]:

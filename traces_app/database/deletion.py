@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
+from traces_app.database.changes import note_deleted_runs
 from traces_app.database.locks import lock_conversations, lock_issues
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
 from traces_app.models import Lease, Project, Review, RiskModel, Run, SpanKey, Trace, first_that_fit
@@ -40,14 +41,14 @@ def delete_run(run: Run) -> Amount:
 def delete_trace(trace: Trace) -> Amount:
     """Delete a trace, and the rest of its run if it belongs to one."""
     deleted = _delete(trace.project, trace.project.traces.all(), [trace.pk])
-    _learn_risk_again(trace.project)
+    _forget_deleted_runs(trace.project)
     return deleted
 
 
 def delete_traces(project: Project, traces: QuerySet[Trace]) -> Amount:
     """In batches. The queryset must hold either all the traces of a run, or none of them."""
     deleted = sum((amount for amount, _ in _in_batches(project, traces)), Amount())
-    _learn_risk_again(project)
+    _forget_deleted_runs(project)
     return deleted
 
 
@@ -75,11 +76,12 @@ def delete_expired(project: Project, after: int = 0) -> Iterator[tuple[Amount, i
     return _in_batches(project, _expired(project), after)
 
 
-def _learn_risk_again(project: Project) -> None:
-    """A learned model holds words of its runs. The age limit deletes too often to do this."""
-    learned = RiskModel.objects.filter(pk=project.pk).exclude(weights_checksum=0)
-    if learned.update(settings_checksum=0):
-        request_jobs_that_follow_runs(project)
+@transaction.atomic
+def _forget_deleted_runs(project: Project) -> None:
+    """The risk and the monitors learned from them. The age limit deletes too often to do this."""
+    RiskModel.objects.filter(pk=project.pk).exclude(weights_checksum=0).update(settings_checksum=0)
+    note_deleted_runs(project)
+    request_jobs_that_follow_runs(project)
 
 
 def _expired(project: Project) -> QuerySet[Trace]:

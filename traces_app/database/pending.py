@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Count, F, Func, IntegerField, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, Now
 
+from traces_app.database.changes import restart_baselines
 from traces_app.jobs.requesting import pending_jobs, wake_worker
 from traces_app.models import ANALYSIS_VERSION, Job, Project, Trace
 from traces_app.project_settings import ProjectSettings
@@ -96,6 +97,7 @@ def change_settings(project: Project, change: Callable[[ProjectSettings], Projec
 
 def queue_all(project: Project) -> None:
     """Queue every trace for analysis at a low priority, in batches so that no sender waits."""
+    restart_baselines(project)
     after = 0
     # In order of arrival, which is how their rows lie on disk. Trace ids are random.
     pks = project.traces.filter(span_count__gt=0).order_by("pk").values_list("pk", flat=True)

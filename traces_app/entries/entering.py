@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet, Subquery
 
+from traces_app.database.changes import restart_baselines
 from traces_app.database.pending import lock_traces, mark_pending
 from traces_app.models import Project, Run, RunDetail, Score, Trace
 from traces_app.redaction import redacted
@@ -92,16 +93,23 @@ def enter(entries: Sequence[Entry]) -> None:
         for key in {entry.trace.pk, entry.trace.run_id or entry.trace.pk}:
             places[key].append(place)
     named = Trace.objects.filter(Q(pk__in=list(places)) | Q(run__in=list(places)))
-    changed = []
+    changed, has_new_type = [], False
     for trace in Trace.objects.filter(pk__in=lock_traces(named.values_list("pk", flat=True))):
         before = trace.outcome, trace.labels
         for place in sorted({*places[trace.pk], *places[trace.run_id]}):
             _apply(entries[place], trace)
         if (trace.outcome, trace.labels) != before:
             changed.append(trace)
+            has_new_type |= bool(trace.run_id) and _type_in(trace.labels) != _type_in(before[1])
+    if has_new_type:
+        restart_baselines(changed[0].project)
     if changed:
         Trace.objects.bulk_update(changed, ["outcome", "labels"])
         mark_pending(trace.pk for trace in changed)
+
+
+def _type_in(labels: dict[str, Any] | None) -> str | None:
+    return labels.get("task_type") if labels else None
 
 
 def _apply(entry: Entry, trace: Trace) -> None:

@@ -1,6 +1,7 @@
 """Everything that is stored. Spans and entries are the truth; runs are derived from them."""
 
 from traces_app.models.access import *  # noqa: F403
+from traces_app.models.changes import *  # noqa: F403
 from traces_app.models.issues import *  # noqa: F403
 from traces_app.models.jobs import *  # noqa: F403
 from traces_app.models.opinions import *  # noqa: F403

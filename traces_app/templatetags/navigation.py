@@ -22,7 +22,12 @@ SECTIONS = {
     "setup": "Set-up",
     "settings": "Settings",
 }
-ISSUES_TABS = {"issues": "Issues"}
+ISSUES_TABS = {
+    "issues": "Issues",
+    "alerts": "Alerts",
+    "monitors": "Monitors",
+    "channels": "Channels",
+}
 SETTINGS_TABS = {
     "settings": "Labels",
     "settings_task_types": "Task types",

@@ -5,7 +5,7 @@ import pytest
 from issues_app.issues.keys import MIN_SIMILARITY, shared_text, similarity, word_checksums
 from issues_app.issues.listing import issues_of
 from issues_app.issues.serializers import IssueSerializer
-from review_app.causes.editing import edit_cause, merge_cause
+from review_app.causes.editing import change_cause, merge_cause
 from tests.cast import Script, make_runs
 from tests.issues_app.issues.helpers import (
     failing,
@@ -136,7 +136,7 @@ def test_the_issue_of_a_cause_follows_it_when_it_is_renamed_or_merged(project):
         save_review(run.first_trace, "ann", cause=cause, origin_anchor=anchor)
     assert titles(project) == ["Old prices"]
 
-    edit_cause(project, cause.key, name="Last year's prices")
+    change_cause(project, cause.key, name="Last year's prices")
     assert titles(project) == ["Last year's prices"]
     merge_cause(project, cause.key, other.key)
     assert titles(project) == ["Stale data"]

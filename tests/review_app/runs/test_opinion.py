@@ -1,5 +1,6 @@
 """The judge's opinion on the run page and in a run's JSON."""
 
+from playwright.sync_api import expect
 
 from metrics_app.analysis import drain
 from metrics_app.judge.asking import ask_opinion
@@ -7,9 +8,10 @@ from metrics_app.judge.settings import change_settings
 from metrics_app.risk.scoring import FOLDS
 from tests.cast import Script, record
 from tests.people import key_holder, member
-from tests.review_app.reviews.test_in_a_browser import visit  # noqa: F401
+from tests.review_app.reviews.test_in_a_browser import press, visit  # noqa: F401
 from tests.scripted_judge import MODEL, opinion, run_jobs
-from traces_app.models import Draw, Purpose, RiskModel
+from tests.server import wait_for
+from traces_app.models import Draw, Purpose, Review, RiskModel
 
 API = "/api/v1/projects/support"
 REASON = "It booked <b>Canada</b>."
@@ -60,9 +62,9 @@ def test_the_page_offers_to_ask_and_says_what_became_of_it(project, judge):
 def test_a_drawn_run_hides_the_opinion_until_it_is_graded(project, judge):
     RiskModel.objects.create(project=project, opinion_weights={MODEL: {"failure": [3] * FOLDS}})
     run, reviewer = judged(project, judge), member(project, "reviewer")
-    reviewer.post("/p/support/queue/draw?mode=grade")
+    reviewer.post("/p/support/review/draw?mode=grade")
     url = f"/p/support/runs/{run.trace_id}"
-    grading = reviewer.get("/p/support/queue?mode=grade", follow=True)
+    grading = reviewer.get("/p/support/review?mode=grade", follow=True)
     assert Draw.objects.filter(purpose=Purpose.GRADE).count() == 1
 
     for page in (grading, reviewer.get(url), reviewer.get(f"{url}/steps?at=1")):
@@ -78,5 +80,13 @@ def test_a_drawn_run_hides_the_opinion_until_it_is_graded(project, judge):
     assert all(word in reviewer.get(url).text for word in ("Canada", "judge thinks", "83%"))
 
 
-def test_two_keys_accept_an_opinion(project, judge, visit):  # noqa: F811
-    pass
+def test_two_keys_accept_an_opinion(project, judge, page, visit):  # noqa: F811
+    run = judged(project, judge)
+    visit(f"runs/{run.trace_id}")
+    expect(page.locator("#accept-opinion")).to_be_visible()
+
+    press(page, "Shift+A Enter")
+
+    review = wait_for(lambda: page.wait_for_timeout(1) or Review.objects.first())
+    assert (review.outcome, review.cause.key) == ("failure", "wrong_tool")
+    assert review.origin_anchor in run.steps.get(number=2).anchors

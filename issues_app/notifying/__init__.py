@@ -1,0 +1,1 @@
+"""Sends word of alerts and issues to a project's channels, through Apprise."""
