@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from ingest.exporting.saved_issues import SavedChoice, SavedIssues
 from ingest.exporting.saved_monitors import MAX_MONITORS, SavedAlert, SavedMonitor
-from traces_app.models.opinions import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
+from traces_app.judge_limits import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.project_settings import ProjectSettings
 from traces_app.request_groups import RequestGroups
 from traces_app.vocabulary import CauseGroup, FindingKind, Outcome

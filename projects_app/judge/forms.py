@@ -2,8 +2,8 @@
 
 from django import forms
 
+from traces_app.judge_limits import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.models import JudgeSettings
-from traces_app.models.opinions import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.text import LABEL_LENGTH
 
 

@@ -4,8 +4,8 @@ from rest_framework import serializers
 
 from projects_app.settings import bounds
 from projects_app.settings.fields import Strict
+from traces_app.judge_limits import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.models import JudgeFailure, JudgeSettings, JudgeSpending
-from traces_app.models.opinions import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.text import LABEL_LENGTH
 
 

@@ -14,10 +14,6 @@ from traces_app.models.traces import Trace
 
 __all__ = ["Answer", "JudgeFailure", "JudgeRequest", "JudgeSettings", "JudgeSpending", "Opinion"]
 
-MAX_DAILY_RUNS = 1_000_000
-MAX_DAILY_TOKENS = 10**12
-MAX_CRITERIA_LENGTH = 2000
-
 
 class JudgeReply(models.Model):
     """What is kept with every reply that passed validation."""
