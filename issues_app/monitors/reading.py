@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
@@ -37,7 +38,8 @@ def observations(
     project: Project, after: Position | None, restarted_at: datetime | None
 ) -> Iterator[tuple[Position, Observation]]:
     corrected = map(before_review, ("outcome", "calls_worked", "calls_judged", "has_loop"))
-    columns = ("occurred_at", "pk", _ARRIVAL, "task_type", "environment", "cost", *corrected)
+    labels = ("task_type", "environment")
+    columns: list[Any] = ["occurred_at", "pk", _ARRIVAL, *labels, "cost", *corrected]
     while True:
         rows = watched_runs(project, after).values_list(*columns, "suspect_if_ungraded")
         batch = list(rows[:_BATCH_RUNS])

@@ -169,7 +169,7 @@ def test_an_interrupted_fill_is_completed_and_a_complete_one_is_left_alone(
 
 
 def test_the_later_runs_leave_an_issue_in_each_state(live_server, few_tasks, monkeypatch):
-    monkeypatch.setattr(schedule, "TASK_TYPES", ALL_TASK_TYPES[-2:])
+    monkeypatch.setattr(schedule, "TASK_TYPES", ALL_TASK_TYPES[-3:])
     fill_if_empty(live_server.url)
     issues = Project.objects.get(name="demo").issues
     decided = issues.exclude(status="open").order_by("closed_at", "status")
