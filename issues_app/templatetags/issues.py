@@ -9,8 +9,9 @@ from django.utils.safestring import SafeString
 from issues_app.board import list_page
 from issues_app.board.run_issues import issues_shown
 from issues_app.issues.listing import Trend
+from issues_app.monitors.wording import headline
 from traces_app.filtering.selection import Selection
-from traces_app.models import Run
+from traces_app.models import Project, Run
 
 register = template.Library()
 
@@ -31,6 +32,12 @@ def has_open_issues(selection: Selection) -> bool:
 @register.inclusion_tag("issues_app/top_issues.html", takes_context=True)
 def top_issues(context: template.Context, selection: Selection) -> dict[str, Any]:
     return {"request": context["request"], **list_page.top_issues(selection)}
+
+
+@register.inclusion_tag("issues_app/alerts/firing.html")
+def firing_alerts(project: Project) -> dict[str, Any]:
+    firing = list(project.alerts.filter(ended_at=None))
+    return {"project": project, "count": len(firing), "headline": firing and headline(firing[0])}
 
 
 @register.simple_tag

@@ -17,7 +17,7 @@ BAD = GOOD | {"calls_worked": 1, "outcome": "failure"}
 class Traffic:
     def __init__(self, project, ago=timedelta(hours=5)):
         self.project, self.clock = project, timezone.now() - ago
-        project.channels.create(name="team", service="JSON", url="json://127.0.0.1:1")
+        project.channels.create(name="team", service="JSON", url="")  # so nothing is sent
 
     def send(self, count, like=GOOD, **columns):
         times = [self.clock + timedelta(seconds=index) for index in range(count)]

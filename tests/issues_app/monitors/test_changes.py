@@ -9,7 +9,7 @@ from issues_app.monitors.replaying import latest_watcher, replay
 from issues_app.notifying.messages import message_of
 from tests.cast import Script, record
 from tests.issues_app.monitors.helpers import BAD, GOOD, Traffic
-from tests.people import key_holder
+from tests.people import key_holder, member
 from traces_app.database.changes import restart_baselines
 from traces_app.database.deletion import delete_project, delete_traces
 from traces_app.database.pending import queue_all
@@ -49,8 +49,12 @@ def test_an_incident_is_one_alert_one_message_and_one_all_clear(project, traffic
     (compared,) = [each for each in pilot.json()["changes"] if each["metric"] == "tool_success"]
     assert (compared["baseline"]["value"], compared["candidate"]["value"]) == (1, 0.5)
 
+    viewer, notice = member(project, "viewer"), "An alert is firing: Success fell in “refund”."
+    assert all(notice in viewer.get(f"/p/support/{page}").text for page in ("", "issues"))
+
     traffic.send(40, variant="v3")
     traffic.send(40, variant="v3")
+    assert notice not in viewer.get("/p/support/").text
     assert project.alerts.get().ending == "recovered"
     assert traffic.messages == ["alert", "all_clear"]
 
