@@ -9,7 +9,8 @@ from django.db.models import Count
 
 from metrics_app.charts.shapes import Chart, Point, Series, counting
 from metrics_app.charts.timelines import bars_over_time, position_among
-from metrics_app.figures.periods import Period, period_index, periods_of
+from metrics_app.figures.extents import extents
+from metrics_app.figures.periods import Period, period_index, periods_between
 from metrics_app.figures.releases import releases
 from metrics_app.statistics.rates import Rate, proportion
 from traces_app.filtering.across_runs import Runs
@@ -44,10 +45,18 @@ class Spread:
     variants: list[Share]
 
 
+def _periods_of_its_types(issue: Issue) -> list[Period]:
+    by_type = extents(Selection(issue.project), "task_type", where="has_times")
+    own = [extent for (name,), extent in by_type.items() if name in issue.task_types]
+    if not own:
+        return []
+    return periods_between(min(each.first for each in own), max(each.last for each in own))
+
+
 def spread_of(issue: Issue, own: Selection, events: Sequence[IssueEvent]) -> Spread:
     """`own` selects the issue's runs."""
     peers = own.project.runs.filter(task_type__in=issue.task_types)
-    periods = periods_of(peers)
+    periods = _periods_of_its_types(issue)
     hits, totals = _count(own.runs, periods), _count(peers, periods)
     chart = None
     if len(periods) > 1 and hits["period"].keys() - {None}:

@@ -8,7 +8,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db.models import Count, DateTimeField, Func, IntegerField, Min, Value
 
 from issues_app.issues.costs import CostBasis, costs_of, tally_issues
-from metrics_app.figures.periods import time_span
+from metrics_app.figures.extents import time_span
 from traces_app.filtering.issue_filter import issue_numbered
 from traces_app.filtering.selection import Selection
 from traces_app.models import Issue, IssueRun, Project, Run
@@ -103,7 +103,7 @@ def _summaries(selection: Selection, issues: list[Issue]) -> list[IssueSummary]:
 
 
 def _trends(selection: Selection, issue_pks: list[int]) -> dict[int, Trend]:
-    if not (span := time_span(selection.runs)):
+    if not (span := time_span(selection)):
         return {pk: Trend(None, timedelta(0), []) for pk in issue_pks}
     first, last = span
     period = max(min(last - first, _LONGEST_TREND) / TREND_PERIODS, timedelta(seconds=1))

@@ -14,7 +14,7 @@ from issues_app.models import Alert, Monitor
 from issues_app.monitors.wording import measure_of
 from issues_app.notifying.announcing import announce, end
 from metrics_app.figures.groups import only_failures_seen
-from metrics_app.figures.metrics import tallies_by
+from metrics_app.figures.tallies import tallies_of_runs
 from metrics_app.gate import Threshold
 from metrics_app.pilot.measures import MEASURES
 from metrics_app.pilot.observing import Observed, observe
@@ -108,7 +108,7 @@ def _read(monitor: Monitor, window: Selection) -> Reading:
     if monitor.metric in MEASURES:
         value, runs = _value_and_runs(monitor.metric, observe(window))
     else:
-        tallies = tallies_by(window.runs.filter(before_review__isnull=True))[""]
+        tallies = tallies_of_runs(window.runs.filter(before_review__isnull=True))
         rate = pass_k(tallies).get(int(monitor.metric.removeprefix("pass^")))
         value, runs = (rate.value, rate.n) if rate else (None, 0)
     return Reading(value if runs >= monitor.min_runs else None, runs)

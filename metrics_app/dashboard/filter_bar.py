@@ -6,13 +6,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.cache import cache
-from django.db.models import Count
 from django.http import QueryDict
 
 from metrics_app.dashboard.filter_words import describe_filter, describe_period, is_backwards
+from metrics_app.figures.extents import extents
 from metrics_app.figures.metrics import natural_order
 from traces_app.filtering.names import FILTERS, NO_VALUE
+from traces_app.filtering.selection import Selection
 from traces_app.models import Project
 
 PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "": "All time"}
@@ -26,9 +26,6 @@ _DATE_FIELDS = {"since": "From", "until": "Until"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PAGING = ("page", "cursor", "after", "before")  # meaningless once the filters change
 _MAX_OPTIONS = 100
-_MAX_COMBINATIONS = 5000
-_CACHED_FROM_RUNS = 10_000
-_CACHE_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,19 +93,12 @@ def filter_bar(project: Project, given: QueryDict, hidden: Collection[str]) -> d
 
 
 def _labels_in_use(project: Project) -> dict[str, list[str]]:
-    """The most common values of each label. This reads every run, so large projects cache it."""
-    cache_key = f"labels:{project.pk}"
-    if (labels := cache.get(cache_key)) is not None:
-        return labels
-    combinations = project.runs.values(*_PICKERS).annotate(runs=Count("pk")).order_by("-runs")
+    """The most common values of each label."""
     counts: dict[str, Counter[str | None]] = {name: Counter() for name in _PICKERS}
-    for row in combinations[:_MAX_COMBINATIONS]:
-        for name in _PICKERS:
-            counts[name][row[name]] += row["runs"]
-    labels = {name: _most_common(values) for name, values in counts.items()}
-    if counts["task_type"].total() >= _CACHED_FROM_RUNS:
-        cache.set(cache_key, labels, _CACHE_SECONDS)
-    return labels
+    for labels, extent in extents(Selection(project), *_PICKERS).items():
+        for name, label in zip(_PICKERS, labels, strict=True):
+            counts[name][label] += extent.runs
+    return {name: _most_common(values) for name, values in counts.items()}
 
 
 def _most_common(counts: Counter[str | None]) -> list[str]:

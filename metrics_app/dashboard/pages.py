@@ -19,12 +19,12 @@ from metrics_app.figures import causes
 from metrics_app.figures.actions import actions
 from metrics_app.figures.breakdown import Breakdown, break_down
 from metrics_app.figures.definitions import HEADLINE, METRICS, RESPONSE_NAMES
+from metrics_app.figures.extents import count_runs, time_span
 from metrics_app.figures.fix_first import fix_first
 from metrics_app.figures.grid import MAX_ROWS
 from metrics_app.figures.groups import overall
 from metrics_app.figures.handoffs import handoffs
 from metrics_app.figures.metrics import By
-from metrics_app.figures.periods import time_span
 from metrics_app.figures.recovery import recovery
 from metrics_app.figures.tools import tools
 from metrics_app.statistics.rates import proportion
@@ -119,7 +119,7 @@ def agents(request: HttpRequest, selection: Selection) -> HttpResponse:
     return render(
         request,
         "metrics_app/figures/agents.html",
-        context | _common(selection, selection.runs.count()),
+        context | _common(selection, count_runs(selection)),
     )
 
 
@@ -143,7 +143,7 @@ def _with_breakdown(breakdown: Breakdown) -> dict[str, Any]:
 
 
 def _days_covered(selection: Selection) -> str:
-    ends = time_span(selection.runs)
+    ends = time_span(selection)
     return describe_range(*map(timezone.localdate, ends)) if ends else ""
 
 

@@ -3,21 +3,20 @@
 # ruff: noqa: RUF009 (these calls make dataclass fields)
 
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Count, Func, TextField, Value
-
-from metrics_app.figures.adding import Sums, add_up, clustered, counted
+from metrics_app.figures.adding import Counted, Sums, SumTable, clustered, counted
 from metrics_app.figures.groups import ActionBasis
 from metrics_app.figures.linked import Tallied
-from metrics_app.figures.steps import steps_of, with_step
+from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.steps import STEPS_OF_RUN, with_step
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion
 from traces_app.filtering.across_runs import Range
 from traces_app.filtering.fields import write_range
 from traces_app.filtering.selection import Selection
-from traces_app.vocabulary import Choice
 
 MAX_LISTED = 20
-_OFFERS: list[Range] = [(0, 4), (5, 9), (10, 19), (20, 49), (50, None)]
+_BANDS: list[Range] = [(0, 4), (5, 9), (10, 19), (20, 49), (50, None)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,41 +51,58 @@ class _ChoiceSums(Sums):
     rules: Clusters = clustered("choices_right", "choices_judged", "NOT has_reference")
 
 
+OFFERS = Rollup(
+    "offers", _ChoiceSums, keys={"tools_offered": int}, per_run="SELECT WHERE tools_offered >= 0"
+)
+MISSED = Rollup(
+    "missed",
+    Counted,
+    keys={"tool": str},
+    per_run="""
+        SELECT jsonb_path_query(reference, '$[*] ? (@.step == null).name') #>> '{}' AS tool
+        FROM traces_app_rundetail WHERE run_id = run.first_trace_id AND run.missed_actions > 0
+    """,
+)
+CONFUSIONS = Rollup(
+    "confusions",
+    Counted,
+    keys={"tool": str, "taken_for": str},
+    per_run=f"SELECT tool, taken_for {STEPS_OF_RUN} AND choice = 'wrong' AND taken_for NOTNULL",
+)
+
+
 def actions(selection: Selection) -> Actions:
-    table = add_up(_ChoiceSums, selection.runs.filter(tools_offered__gte=0), "tools_offered")
+    table = OFFERS.add_up(selection, "tools_offered")
     basis: ActionBasis = "reference" if table.total().with_reference else "rules"
     metric = "action_selection" if basis == "reference" else "action_upper_bound"
-    bands = table.by(lambda offered: max(band for band in _OFFERS if band[0] <= offered))
+    bands = table.by(lambda offered: max(band for band in _BANDS if band[0] <= offered))
     offers = [
         Offer(
             write_range(*band),
             clustered_proportion(getattr(bands[band], basis)),
             selection.narrow(tools_offered=write_range(*band), counted_in=metric).query,
         )
-        for band in _OFFERS
+        for band in _BANDS
         if band in bands
     ]
     return Actions(_missed(selection), _confusions(selection), basis, offers)
 
 
 def _missed(selection: Selection) -> list[Tallied]:
-    names = Func(
-        "detail__reference",
-        Value("$[*] ? (@.step == null).name"),
-        template="jsonb_path_query(%(expressions)s::jsonpath) #>> '{}'",
-        output_field=TextField(),
-    )
-    counts = selection.runs.filter(missed_actions__gt=0).values(name=names).annotate(n=Count("*"))
     return [
-        Tallied(row["name"], row["n"], selection.narrow(missed=row["name"]).query)
-        for row in counts.order_by("-n", "name")[:MAX_LISTED]
+        Tallied(tool, count, selection.narrow(missed=tool).query)
+        for count, tool in _most_common(MISSED.add_up(selection, "tool"))
     ]
 
 
 def _confusions(selection: Selection) -> list[Confusion]:
-    wrong = steps_of(selection).filter(choice=Choice.WRONG, taken_for__isnull=False)
-    pairs = wrong.values_list("tool", "taken_for").annotate(n=Count("*"))
     return [
         Confusion(tool, expected, n, with_step(selection, tool=tool, taken_for=expected).query)
-        for tool, expected, n in pairs.order_by("-n", "tool", "taken_for")[:MAX_LISTED]
+        for n, tool, expected in _most_common(CONFUSIONS.add_up(selection, "tool", "taken_for"))
     ]
+
+
+def _most_common(table: SumTable[Counted]) -> list[tuple[Any, ...]]:
+    """Each has its count, and then its key."""
+    counted = [(count, *key) for key, (count,) in table.rows.items()]
+    return sorted(counted, key=lambda row: (-row[0], *map(str, row[1:])))[:MAX_LISTED]

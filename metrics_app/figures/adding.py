@@ -1,11 +1,12 @@
 """Computes many sums in one query. They can be regrouped in Python without another query."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from operator import add
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from django.db.models import QuerySet
 
@@ -19,6 +20,7 @@ Key = tuple[Any, ...]
 class _Term(NamedTuple):
     value: str
     where: str = "true"
+    aggregate: str = "sum"
 
 
 def counted(where: str = "true") -> Any:
@@ -36,6 +38,11 @@ def clustered(hits: str, trials: str, where: str = "true") -> Any:
     products = [f"{a}::float8 * {b}" for a, b in ((hits, hits), (hits, trials), (trials, trials))]
     values = [f"least({trials}, 1)", hits, trials, *products]
     return field(metadata={"terms": [_Term(value, where) for value in values]})
+
+
+def extreme(aggregate: Literal["min", "max"], value: str) -> Any:
+    """A table that holds one cannot be regrouped."""
+    return field(metadata={"terms": [_Term(value, aggregate=aggregate)]})
 
 
 class Sums:
@@ -58,6 +65,22 @@ class SumTable(Generic[Shape]):
     rows: dict[Key, list[int]]
     samples: dict[Key, Sample] = field(default_factory=dict)  # for a shape that has a `sample`
 
+    @classmethod
+    def of(cls, shape: type[Shape], found: Iterable[Any], keys: int) -> "SumTable[Shape]":
+        """From the rows of a query, which start with this many keys."""
+        return cls(shape, {row[:keys]: [int(n or 0) for n in row[keys:]] for row in found})
+
+    def plus(self, rows: Iterable[tuple[Key, Sequence[int]]]) -> "SumTable[Shape]":
+        """With the sums of further runs, whose keys may repeat."""
+        added = dict(self.rows)
+        for key, sums in rows:
+            added[key] = list(map(add, added[key], sums) if key in added else sums)
+        return replace(self, rows=added)
+
+    def only(self, keeps: Callable[..., Any]) -> "SumTable[Shape]":
+        """`keeps` takes the parts of a key."""
+        return replace(self, rows={key: sums for key, sums in self.rows.items() if keeps(*key)})
+
     def total(self) -> Shape:
         return self._add(self.rows)
 
@@ -70,7 +93,7 @@ class SumTable(Generic[Shape]):
 
     @cached_property
     def _widths(self) -> list[int]:
-        return [len(terms) for terms in _terms(self.shape)]
+        return [len(terms) for terms in _terms_by_field(self.shape)]
 
     def _add(self, keys: Collection[Key]) -> Shape:
         widths, rows = self._widths, [self.rows[key] for key in keys]
@@ -88,24 +111,35 @@ def add_up(
     Pass `joins_runs` for rows that come from `with_their_tasks`; `fetch` says why.
     """
     source, parameters = sql_of(rows.order_by())
-    terms = [term for terms in _terms(shape) for term in terms]
-    parts = {term.value: f"part_{place}" for place, term in enumerate(terms)}
-    subtotals = _grouped(
+    found = fetch(adding_sql(shape, source, keys), parameters, joins_runs=joins_runs)
+    return SumTable.of(shape, found, len(keys))
+
+
+def adding_sql(shape: type[Sums], source: str, keys: Sequence[str]) -> str:
+    """Its columns are the keys, and then `sum_0`, `sum_1` and so on."""
+    terms = terms_of(shape)
+    parts = {f"{term.aggregate}({term.value})": f"part_{n}" for n, term in enumerate(terms)}
+    subtotals = grouped_sql(
         f"({source}) AS source",
         list(dict.fromkeys([*keys, *shape.CONDITION_COLUMNS])),
-        [f"sum({value}) AS {part}" for value, part in parts.items()],
+        [f"{subtotal} AS {part}" for subtotal, part in parts.items()],
     )
-    totals = [f"sum({parts[value]}) FILTER (WHERE {where})" for value, where in terms]
-    sql = _grouped(f"({subtotals}) AS parts", keys, totals)
-    width, found = len(keys), fetch(sql, parameters, joins_runs=joins_runs)
-    return SumTable(shape, {row[:width]: [int(n or 0) for n in row[width:]] for row in found})
+    totals = [
+        f"{aggregate}({parts[f'{aggregate}({value})']}) FILTER (WHERE {where}) AS sum_{n}"
+        for n, (value, where, aggregate) in enumerate(terms)
+    ]
+    return grouped_sql(f"({subtotals}) AS parts", keys, totals)
 
 
-def _grouped(source: str, keys: Sequence[str], sums: Sequence[str]) -> str:
+def grouped_sql(source: str, keys: Sequence[str], sums: Sequence[str]) -> str:
     return f"SELECT {', '.join([*keys, *sums])} FROM {source} GROUP BY {', '.join(keys) or '()'}"
 
 
-def _terms(shape: Any) -> list[list[_Term]]:
+def terms_of(shape: type[Sums]) -> list[_Term]:
+    return [term for terms in _terms_by_field(shape) for term in terms]
+
+
+def _terms_by_field(shape: Any) -> list[list[_Term]]:
     return [each.metadata["terms"] for each in fields(shape) if each.metadata]
 
 

@@ -3,25 +3,31 @@
 # ruff: noqa: RUF009 (these calls make dataclass fields)
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from django.db.models import Count, Q, Sum
 
-from metrics_app.figures.adding import Sums, SumTable, add_up, clustered
+from metrics_app.figures.adding import Sums, SumTable, clustered
+from metrics_app.figures.efficiency import WITHOUT_TASK
+from metrics_app.figures.rollups.of_tasks import TaskTotals
+from metrics_app.figures.sums import RUNS, Cuts, OwnSums
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion
-from traces_app.filtering.across_runs import with_their_tasks
+from traces_app.filtering.across_runs import Rows
 from traces_app.filtering.metric_filters import JUDGED
 from traces_app.filtering.selection import Selection
-from traces_app.models.runs import TASK_OR_RUN_KEY
 from traces_app.vocabulary import RIGHT_STOPS, Outcome, Stop
 
 _REFERENCE, _RULES = Q(has_reference=True), Q(has_reference=False)
 _HITS_AND_TRIALS = {
-    "success": (Count("pk", filter=Q(outcome=Outcome.SUCCESS)), Count("pk", filter=JUDGED)),
-    "loops": (Count("pk", filter=Q(has_loop=True)), Count("has_loop")),
+    "success": (
+        Count("task_key", filter=Q(outcome=Outcome.SUCCESS)),
+        Count("task_key", filter=JUDGED),
+    ),
+    "loops": (Count("task_key", filter=Q(has_loop=True)), Count("has_loop")),
     "stops": (
-        Count("pk", filter=Q(stop__in=sorted(RIGHT_STOPS))),
-        Count("pk", filter=~Q(stop=Stop.UNKNOWN)),
+        Count("task_key", filter=Q(stop__in=sorted(RIGHT_STOPS))),
+        Count("task_key", filter=~Q(stop=Stop.UNKNOWN)),
     ),
     "calls": (Sum("calls_worked"), Sum("calls_judged")),
     "reference": (
@@ -47,18 +53,42 @@ class TaskSums(Sums):
     rules: Clusters = clustered("rules_hits", "rules_trials")
 
 
-def sum_tasks(selection: Selection, **keys: Any) -> SumTable[TaskSums]:
-    """Grouped by these expressions, which may name `complexity`. Empty if no task has an id."""
-    if not selection.peers.filter(task_id__isnull=False).exists():
-        return SumTable(TaskSums, {})
+def _totals_of_each_task(runs: Rows, **groups: Any) -> Rows:
     totals = {
         f"{name}_{part}": total
         for name, pair in _HITS_AND_TRIALS.items()
         for part, total in zip(("hits", "trials"), pair, strict=True)
     }
-    runs = with_their_tasks(selection.runs, selection.peers).order_by()
-    tasks = runs.values(task=TASK_OR_RUN_KEY, **keys).annotate(**totals)
-    return add_up(TaskSums, tasks, *keys, joins_runs=True)
+    return runs.values("task_key", **groups).annotate(**totals)
+
+
+TASKS = TaskTotals("tasks", TaskSums, _totals_of_each_task)
+
+
+def sum_tasks(selection: Selection, cuts: Cuts = None, **keys: Any) -> SumTable[TaskSums]:
+    """Grouped as by `sum_runs`. Empty if no task has an id."""
+    table = TASKS.add_up(selection, **keys)
+    if not any(map(any, table.rows.values())):
+        return SumTable(TaskSums, {})
+    others = RUNS.add_up(selection, where=WITHOUT_TASK, cuts=cuts, **keys).by(lambda *key: key)
+    return table.plus((key, _as_tasks(sums)) for key, sums in others.items())
+
+
+def _as_tasks(runs: OwnSums) -> list[int]:
+    """A row of `TaskSums` in which each of these runs is a task."""
+
+    def single(hits: int, trials: int) -> Clusters:
+        return Clusters(trials, hits, trials, hits, hits, trials)
+
+    stops: dict[Stop, int] = {stop: getattr(runs, stop) for stop in Stop if stop != Stop.UNKNOWN}
+    return list(
+        chain(
+            single(runs.successes, runs.judged),
+            single(runs.loops, runs.loops + runs.no_loops),
+            single(sum(stops[stop] for stop in RIGHT_STOPS), sum(stops.values())),
+            *(runs.calls, runs.choices_by_reference, runs.choices_by_rules),
+        )
+    )
 
 
 def widened(rate: Rate, tasks: Clusters) -> Rate:

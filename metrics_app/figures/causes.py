@@ -5,13 +5,17 @@ A reviewed run with no outcome counts as a failure here. The failure rate uses k
 
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Case, When
 
+from metrics_app.figures.adding import Counted
+from metrics_app.figures.extents import ExtentSums
 from metrics_app.figures.groups import best_success
+from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.steps import STEPS_OF_RUN
 from metrics_app.figures.sums import SuccessSums, sum_successes
 from metrics_app.statistics.rates import Rate, product, proportion
 from traces_app.filtering.fields import write_range
-from traces_app.filtering.review_filters import ReviewFilters
+from traces_app.filtering.review_filters import WENT_WRONG, ReviewFilters
 from traces_app.filtering.run_filter import HAS_ORIGIN, ORIGIN_PERCENT
 from traces_app.filtering.selection import Selection
 
@@ -22,6 +26,33 @@ FILTERS_ON_FAILURES = (
 )
 _PARTS_OF_A_RUN = ["First fifth", "Second fifth", "Middle", "Fourth fifth", "Last fifth"]
 _PART_PERCENT = 100 // len(_PARTS_OF_A_RUN)
+
+_FAILED = {"went_wrong": WENT_WRONG}
+REVIEW_STATES = Rollup(
+    "review states",
+    ExtentSums,
+    keys={"cause_id": int, **dict.fromkeys(["went_wrong", "reviewed", "sampled", "suspect"], bool)},
+    annotations=_FAILED,
+    per_run="SELECT WHERE went_wrong OR reviewed OR suspect",
+)
+EXPLAINED = "went_wrong AND cause_id NOTNULL"
+ORIGIN_PLACES = Rollup(
+    "origin places",
+    Counted,
+    annotations=_FAILED | {"place": Case(When(HAS_ORIGIN, then=ORIGIN_PERCENT / _PART_PERCENT))},
+    per_run="SELECT WHERE reviewed AND went_wrong AND place NOTNULL",
+    bin="place",
+)
+ORIGIN_STEPS = Rollup(
+    "origin steps",
+    Counted,
+    keys={"kind": str, "tool": str, "agent": str},
+    annotations=_FAILED,
+    per_run=f"""
+        SELECT kind, tool, agent {STEPS_OF_RUN}
+            AND number = run.origin_step AND run.reviewed AND run.went_wrong
+    """,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,35 +84,27 @@ def cause_costs(selection: Selection, sums: SuccessSums) -> list[CauseCost]:
     success = best_success(sums)
     selection = selection.without("cause")  # a cause's share depends on the other causes
     failures = selection.narrow(went_wrong=True)
-    counts = list(
-        failures.runs.filter(cause__isnull=False)
-        .values_list("cause__key", "cause__name", "cause__group")
-        .annotate(runs=Count("pk"))
-        .order_by("-runs", "cause__key")
-    )
-    reviewed = sum(runs for *_, runs in counts)
+    table = REVIEW_STATES.add_up(selection.without("went_wrong"), "cause_id", where=EXPLAINED)
+    runs = {pk: count for (pk,), (count, *_) in table.rows.items()}
+    reviewed, causes = sum(runs.values()), selection.project.causes.filter(pk__in=runs)
     return [
         CauseCost(
-            key,
-            name,
-            group,
-            share=proportion(runs, reviewed),
-            cost=cost_of(runs, reviewed, success),
-            query=failures.narrow(cause=key).query,
+            cause.key,
+            cause.name,
+            cause.group,
+            share=proportion(runs[cause.pk], reviewed),
+            cost=cost_of(runs[cause.pk], reviewed, success),
+            query=failures.narrow(cause=cause.key).query,
         )
-        for key, name, group, runs in counts
+        for cause in sorted(causes, key=lambda cause: (-runs[cause.pk], cause.key))
     ]
 
 
 def origins(selection: Selection) -> list[Share]:
     """Failed runs by the part of the run that holds their reviewed origin."""
     failures = selection.narrow(went_wrong=True)
-    counts = dict(
-        failures.runs.filter(HAS_ORIGIN)
-        .order_by()
-        .values_list(ORIGIN_PERCENT / _PART_PERCENT)
-        .annotate(Count("pk"))
-    )
+    table = ORIGIN_PLACES.add_up(selection.without("went_wrong"), "place")
+    counts = {place: count for (place,), (count,) in table.rows.items()}
     shares = []
     for place, label in enumerate(_PARTS_OF_A_RUN):
         percent = write_range(place * _PART_PERCENT, (place + 1) * _PART_PERCENT - 1)

@@ -1,20 +1,21 @@
 """Per-step reliability for each task type, and the success that another reliability would give."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
-from metrics_app.figures.adding import Sums, add_up, counted, summed
+from metrics_app.figures.adding import Key, Sums, SumTable, add_up, counted, summed
+from metrics_app.figures.efficiency import LENGTHS, WITHOUT_TASK
 from metrics_app.figures.groups import only_failures_seen
 from metrics_app.statistics import compounding as model
 from metrics_app.statistics.rates import Rate
 from metrics_app.statistics.trials import Tally, as_clusters
-from traces_app.filtering.across_runs import with_their_tasks
+from traces_app.filtering.across_runs import HAS_TASK, with_their_tasks
 from traces_app.filtering.fields import write_range
 from traces_app.filtering.metric_filters import JUDGED
 from traces_app.filtering.selection import Selection
-from traces_app.models.runs import TASK_OR_RUN_KEY
 from traces_app.vocabulary import Outcome
 
 MAX_TASK_TYPES = 200
@@ -67,15 +68,7 @@ class _TaskSums(Sums):
 def compounding(
     selection: Selection, q: float = DEFAULT_Q, target: float = DEFAULT_TARGET
 ) -> Compounding:
-    runs = with_their_tasks(selection.runs, selection.peers).filter(usual_steps__gt=0)
-    tasks = runs.values("task_type", "usual_steps", which=TASK_OR_RUN_KEY).annotate(
-        runs=Count("*"),
-        trials=Count("pk", filter=JUDGED),
-        successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS)),
-    )
-    table = add_up(
-        _TaskSums, tasks, "task_type", "usual_steps", "trials", "successes", joins_runs=True
-    )
+    table = _tasks_with_ids(selection).plus(_runs_as_tasks(selection))
     totals = table.by(lambda task_type, *_: task_type)
     tallies: dict[str, dict[int, list[Tally]]] = defaultdict(lambda: defaultdict(list))
     judged: Counter[str] = Counter()
@@ -90,6 +83,30 @@ def compounding(
             if _success_can_be_seen(tallies[name], totals[name].runs)
         ]
     )
+
+
+def _tasks_with_ids(selection: Selection) -> SumTable[_TaskSums]:
+    runs = with_their_tasks(selection.runs.filter(HAS_TASK), selection.peers)
+    tasks = (
+        runs.filter(usual_steps__gt=0)
+        .values("task_type", "usual_steps", "task_key")
+        .annotate(
+            runs=Count("*"),
+            trials=Count("outcome", filter=JUDGED),
+            successes=Count("outcome", filter=Q(outcome=Outcome.SUCCESS)),
+        )
+    )
+    keys = ("task_type", "usual_steps", "trials", "successes")
+    return add_up(_TaskSums, tasks, *keys, joins_runs=True)
+
+
+def _runs_as_tasks(selection: Selection) -> Iterator[tuple[Key, list[int]]]:
+    """The same rows for the runs that have no task id."""
+    where = f"{WITHOUT_TASK} AND agent_steps > 0"
+    lengths = LENGTHS.add_up(selection, "task_type", "agent_steps", "outcome", where=where)
+    for (task_type, steps, outcome), (runs,) in lengths.rows.items():
+        trials, successes = int(outcome != Outcome.UNKNOWN), int(outcome == Outcome.SUCCESS)
+        yield (task_type, steps, trials, successes), [runs, runs, runs * trials]
 
 
 def _success_can_be_seen(tallies: dict[int, list[Tally]], runs: int) -> bool:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from django.db.models import F
 from django.db.models.functions import Abs
 
-from metrics_app.figures.adding import add_up
-from metrics_app.figures.metrics import tallies_by
-from metrics_app.figures.steps import Outcomes
+from metrics_app.figures.recovery import OUTCOMES
+from metrics_app.figures.tallies import tallies_of
 from metrics_app.statistics.rates import Rate
 from metrics_app.statistics.trials import pass_k
 from traces_app.filtering.metric_filters import flaky_tasks
@@ -49,8 +48,8 @@ class Consistency:
 def consistency(selection: Selection) -> Consistency:
     """Ignores filters on the outcome, since trials selected by outcome would always agree."""
     selection = selection.without(*AFTER_TRIALS)
-    can_be_judged = add_up(Outcomes, selection.runs).total().success.value is not None
-    tallies = tallies_by(selection.runs)[""] if can_be_judged else []
+    can_be_judged = OUTCOMES.add_up(selection).total().success.value is not None
+    tallies = tallies_of(selection) if can_be_judged else []
     repeated = [tally for tally in tallies if tally.trials > 1]
     return Consistency(
         pass_k=[

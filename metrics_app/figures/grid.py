@@ -1,16 +1,17 @@
 """Sums of runs by group and by period, for the largest groups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import Generic, TypeVar
 
-from django.db.models import Case, Count, F, Q, TextField, Value, When, Window
+from django.db.models import Case, Q, TextField, Value, When
 
 from metrics_app.figures.adding import SumTable
+from metrics_app.figures.extents import extents
 from metrics_app.figures.metrics import By, group_key
-from metrics_app.figures.periods import Period, only_timed, period_index, periods_of
+from metrics_app.figures.periods import Period, cuts_of, only_timed, period_index, periods_of
 from metrics_app.figures.sums import SuccessSums
 from traces_app.filtering.across_runs import COMPLEXITY_BANDS
 from traces_app.filtering.selection import Selection
@@ -34,8 +35,7 @@ class Grid(Generic[Shape]):
     @cached_property
     def timed(self) -> SumTable[Shape]:
         """The table without the runs that have no times. Every trend is computed from this."""
-        rows = {key: sums for key, sums in self.table.rows.items() if key[1] is not None}
-        return replace(self.table, rows=rows)
+        return self.table.only(lambda _key, place: place is not None)
 
     @cached_property
     def untimed_runs(self) -> int:
@@ -60,21 +60,19 @@ class Grid(Generic[Shape]):
 def grid_of(selection: Selection, by: By, add_up: Callable[..., SumTable[Shape]]) -> Grid[Shape]:
     """`by` is a label or complexity. `add_up` is a function of `metrics_app.figures.sums`."""
     shown, left_out = _largest(selection, by)
-    periods = periods_of(selection.runs)
+    periods = periods_of(selection)
     key = group_key(by)
     if left_out:
         is_shown = Q(**{f"{by}__in": shown}) | Q(**{f"{by}__isnull": True})
         key = Case(When(is_shown, then=key), default=Value(REST), output_field=TextField())
-    table = add_up(selection, group_key=key, period=period_index(periods))
+    table = add_up(selection, cuts_of(periods), group_key=key, period=period_index(periods))
     return Grid(selection, periods, table, left_out)
 
 
 def _largest(selection: Selection, by: By) -> tuple[list[str], int]:
     """The labels with the most runs, and how many others there are."""
     column = "stated_complexity" if by == "complexity" else by
-    labels = selection.runs.exclude(**{column: None}).values(name=F(column))
-    counted = labels.annotate(runs=Count("*")).annotate(labels=Window(Count("*")))
-    largest = list(counted.order_by("-runs", "name")[:MAX_ROWS])
-    shown = [row["name"] for row in largest]
-    left_out = largest[0]["labels"] - len(shown) if largest else 0
+    counts = {name: each.runs for (name,), each in extents(selection, column).items() if name}
+    largest = sorted(counts, key=lambda label: (-counts[label], label))
+    shown, left_out = largest[:MAX_ROWS], len(largest[MAX_ROWS:])
     return [*shown, *(COMPLEXITY_BANDS if by == "complexity" else ())], left_out

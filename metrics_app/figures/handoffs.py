@@ -5,24 +5,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
-
-from metrics_app.figures.adding import add_up, clustered, counted, summed
+from metrics_app.figures.adding import clustered, counted, summed
 from metrics_app.figures.groups import ActionBasis, only_failures_seen
 from metrics_app.figures.linked import LinkedRate, Tallied
-from metrics_app.figures.steps import (
-    IS_CALL,
-    JUDGED_CALL,
-    WORKED,
-    Outcomes,
-    per_run,
-    steps_of,
-    with_step,
-)
+from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.steps import CALL_COUNTS, JUDGED_CALL, STEPS_OF_RUN, Outcomes, with_step
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion, proportion
 from traces_app.filtering.selection import Selection
 from traces_app.filtering.step_filter import ANY_VALUE
-from traces_app.vocabulary import Choice, FindingKind, StepKind, StepStatus
+from traces_app.vocabulary import FindingKind, StepKind
 
 MAX_LISTED = 100
 _AGENT_KINDS = [kind for kind in StepKind if kind != StepKind.USER]
@@ -73,7 +64,7 @@ class _AgentSums(Outcomes):
     reference: Clusters = clustered("chose_right", "chose", "has_reference")
     rules: Clusters = clustered("chose_right", "chose", "NOT has_reference")
     calls: Clusters = clustered("worked", "(worked + failed)")
-    episodes: Clusters = clustered("recoveries", "episodes")
+    episodes: Clusters = clustered("recoveries", "own_episodes")
     loops_judged: int = counted("has_loop IS NOT NULL")
     loops: int = summed("least(looping, 1)", "has_loop")
     stops_judged: int = summed("least(finals, 1)", "stop <> 'unknown'")
@@ -83,7 +74,30 @@ class _AgentSums(Outcomes):
 @dataclass(frozen=True, slots=True)
 class _PairSums(Outcomes):
     handoffs: int = summed("steps")
-    lost: int = summed(f"('{FindingKind.LOST_IN_HANDOFF}' = ANY(findings))::int")
+    lost: int = summed(f"('{FindingKind.LOST_IN_HANDOFF}' = ANY(finding_kinds))::int")
+
+
+AGENTS = Rollup(
+    "agents",
+    _AgentSums,
+    keys={"agent": str},
+    per_run=f"""
+        SELECT agent, count(*) AS steps, {CALL_COUNTS},
+            count(choice) AS chose, count(*) FILTER (WHERE choice = 'right') AS chose_right,
+            count(recovered) AS own_episodes, count(*) FILTER (WHERE recovered) AS recoveries,
+            count(loop_start) AS looping, count(*) FILTER (WHERE kind = 'final') AS finals
+        {STEPS_OF_RUN} AND agent NOTNULL AND kind <> 'user' GROUP BY agent
+    """,
+)
+PAIRS = Rollup(
+    "pairs",
+    _PairSums,
+    keys={"agent": str, "target_agent": str},
+    per_run=f"""
+        SELECT agent, target_agent, count(*) AS steps
+        {STEPS_OF_RUN} AND kind = 'handoff' GROUP BY agent, target_agent
+    """,
+)
 
 
 def handoffs(selection: Selection) -> Handoffs:
@@ -91,20 +105,7 @@ def handoffs(selection: Selection) -> Handoffs:
 
 
 def _agents(selection: Selection) -> list[Agent]:
-    of_run = {name: f"run__{name}" for name in ("outcome", "stop", "has_loop", "has_reference")}
-    rows = per_run(
-        steps_of(selection).filter(agent__isnull=False, kind__in=_AGENT_KINDS),
-        {"name": "agent", **of_run},
-        chose=Q(choice__isnull=False),
-        chose_right=Q(choice=Choice.RIGHT),
-        worked=IS_CALL & Q(status__in=WORKED),
-        failed=IS_CALL & Q(status=StepStatus.ERROR),
-        episodes=Q(recovered__isnull=False),
-        recoveries=Q(recovered=True),
-        looping=Q(loop_start__isnull=False),
-        finals=Q(kind=StepKind.FINAL),
-    )
-    sums = add_up(_AgentSums, rows, "name").by()
+    sums = AGENTS.add_up(selection, "agent").by()
     busiest = sorted(sums, key=lambda name: (-sums[name].steps, name))[:MAX_LISTED]
     return [_agent(selection, name, sums[name]) for name in busiest]
 
@@ -140,10 +141,7 @@ def _agent(selection: Selection, name: str, sums: _AgentSums) -> Agent:
 
 
 def _pairs(selection: Selection) -> list[Pair]:
-    keys = {"source": "agent", "target": "target_agent"}
-    of_run = {"outcome": "run__outcome", "findings": "run__finding_kinds"}
-    rows = per_run(steps_of(selection).filter(kind=StepKind.HANDOFF), keys | of_run)
-    sums = add_up(_PairSums, rows, *keys).by(lambda source, target: (source, target))
+    sums = PAIRS.add_up(selection, "agent", "target_agent").by(lambda *pair: pair)
     most_common = sorted(sums, key=lambda pair: (-sums[pair].runs, str(pair)))[:MAX_LISTED]
     return [
         _pair(selection, source, target, sums[source, target]) for source, target in most_common

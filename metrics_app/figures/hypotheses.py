@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from django.db.models import Case, Count, F, Q, TextField, Value, When
+from django.db.models import Case, Count, Q, TextField, Value, When
 from django.db.models.functions import Now
 
 from metrics_app.figures.adding import Sums, add_up, clustered
+from metrics_app.figures.failures import FAILURES
 from metrics_app.figures.grid import REST, Grid
 from metrics_app.figures.periods import Period
-from metrics_app.figures.steps import HAS_FAILED, Outcomes, per_run, steps_of, with_step
+from metrics_app.figures.steps import with_step
 from metrics_app.figures.sums import SuccessSums
 from metrics_app.statistics.comparisons import Split, excess_p_value
 from metrics_app.statistics.rates import Clusters, design_effect, effect_on_comparison
@@ -89,13 +90,10 @@ def hypotheses(grid: Grid[SuccessSums]) -> list[Hypothesis]:
 def _tools(evidence: _Evidence) -> Iterator[Hypothesis]:
     """Runs in which a tool failed, against the other runs of their task type."""
     selection = evidence.grid.selection
-    failed = steps_of(selection).filter(
-        HAS_FAILED, tool__isnull=False, run__calls_worked__lt=F("run__calls_judged")
-    )
-    rows = per_run(failed, {"name": "tool", "outcome": "run__outcome"})
-    rows = rows.annotate(stratum=_stratum(evidence.grid, "run__task_type"))
+    stratum = _stratum(evidence.grid)
+    failed = FAILURES.add_up(selection, "tool", where="tool NOTNULL", stratum=stratum)
     splits, runs = defaultdict(list), Counter[str]()
-    for (tool, name), sums in add_up(Outcomes, rows, "name", "stratum").by(lambda *k: k).items():
+    for (tool, name), sums in sorted(failed.by(lambda *key: key).items()):
         if name in evidence.types:
             split = _against_rest(sums.successes, sums.failures, evidence.types[name])
             splits[tool].append((split, evidence.effect(name)))
@@ -162,13 +160,13 @@ def _task_sums(grid: Grid[SuccessSums], cuts: list[int]) -> dict[str, _TaskSums]
         for n, start in enumerate(starts)
     }
     judged = grid.selection.runs.filter(JUDGED, task_id__isnull=False)
-    tasks = judged.values("task_key", stratum=_stratum(grid, "task_type")).annotate(
+    tasks = judged.values("task_key", stratum=_stratum(grid)).annotate(
         trials=Count("*"), successes=Count("outcome", filter=Q(outcome=Outcome.SUCCESS)), **after
     )
     return add_up(_TaskSums, tasks, "stratum").by()
 
 
-def _stratum(grid: Grid[SuccessSums], column: str) -> Case:
+def _stratum(grid: Grid[SuccessSums]) -> Case:
     """A run's task type. The small types that the grid left out count as one."""
-    is_shown = When(Q(**{f"{column}__in": list(grid.by_group())}), then=column)
+    is_shown = When(task_type__in=list(grid.by_group()), then="task_type")
     return Case(is_shown, default=Value(REST), output_field=TextField())

@@ -1,21 +1,21 @@
 """The metrics object: every figure, overall and for each group."""
 
 import re
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal, get_args
 
-from django.db.models import Case, F, TextField, Value, When
+from django.db.models import Case, F, TextField, When
 from django.db.models.functions import Cast, TruncDate
 
-from metrics_app.figures.adding import Counted, add_up
 from metrics_app.figures.alike_trials import TaskSums, sum_tasks
 from metrics_app.figures.groups import Group, allowing_for_trials, group_of
-from metrics_app.figures.periods import only_timed
-from metrics_app.figures.sums import RunSums, sum_runs
+from metrics_app.figures.periods import midnights, only_timed
+from metrics_app.figures.sums import Cuts, RunSums, sum_runs
+from metrics_app.figures.tallies import tallies_by, tallies_of
 from metrics_app.statistics.trials import Tally, pass_k
-from traces_app.filtering.across_runs import Runs, with_their_tasks
-from traces_app.filtering.metric_filters import by_task_and_variant
 from traces_app.filtering.selection import Selection
 
 By = Literal["task_type", "complexity", "variant", "model", "environment", "outcome", "day"]
@@ -28,27 +28,41 @@ _DIFFICULTY_WORDS = ["trivial", "simple", "easy", "low", "medium", "moderate", "
 class Metrics:
     overall: Group
     groups: list[Group]
+    total_groups: int  # on all pages
 
 
-def measure(selection: Selection, by: By = "task_type") -> Metrics:
+def measure(
+    selection: Selection, by: By = "task_type", page: int = 1, page_size: int | None = None
+) -> Metrics:
+    """Without a page size, the first page holds every group."""
     key = group_key(by)
-    table = sum_runs(selection, group_key=key)
-    tallies = tallies_by(with_their_tasks(selection.runs, selection.peers), key)
+    cuts = midnights(selection) if by == "day" else None
+    table = sum_runs(selection, cuts, group_key=key)
+    tallies = tallies_by(selection, key)
     whole = only_timed(selection, table.total().untimed) if by == "day" else selection
-    tasks, all_tasks = tasks_by(selection, by)
+    tasks, all_tasks = tasks_by(selection, by, cuts)
+    names = sorted((name for (name,) in table.rows), key=natural_order)
+    size = page_size or len(names)
+    shown = dict.fromkeys(names[(page - 1) * size : page * size])
+    sums = table.only(lambda name: name in shown).by()
     groups = [
         allowing_for_trials(
-            _group(sums, tallies[name], name, part(whole, by, name)), tasks.get(name)
+            _group(sums[name], tallies[name], name, part(whole, by, name)), tasks.get(name)
         )
-        for name, sums in sorted(table.by().items(), key=lambda item: natural_order(item[0]))
+        for name in shown
     ]
-    overall = _group(table.total(), tallies_by(selection.runs)[""], None, selection)
-    return Metrics(allowing_for_trials(overall, all_tasks), groups)
+    # Trials are counted for each task and variant, so only other groups can divide them.
+    are_whole = by in ("task_type", "variant")
+    all_tallies = _joined(tallies.values()) if are_whole else tallies_of(selection)
+    overall = _group(table.total(), all_tallies, None, selection)
+    return Metrics(allowing_for_trials(overall, all_tasks), groups, len(names))
 
 
-def tasks_by(selection: Selection, by: By) -> tuple[dict[Any, TaskSums], TaskSums]:
+def tasks_by(
+    selection: Selection, by: By, cuts: Cuts = None
+) -> tuple[dict[Any, TaskSums], TaskSums]:
     """For each group, and overall. A task has one type, but may lie in several other groups."""
-    table = sum_tasks(selection, group_key=group_key(by))
+    table = sum_tasks(selection, cuts, group_key=group_key(by))
     return table.by(), (table if by == "task_type" else sum_tasks(selection)).total()
 
 
@@ -73,14 +87,11 @@ def natural_order(key: str | None) -> tuple[Any, ...]:
     return key is None, rank, [int(p) if n % 2 else p for n, p in enumerate(pieces)], key
 
 
-def tallies_by(runs: Runs, key: Any = Value("")) -> dict[Any, list[Tally]]:  # noqa: B008
-    """For each group, how many tasks had each number of judged trials and of successes."""
-    tasks = by_task_and_variant(runs).annotate(group_key=key)
-    tallies = defaultdict(list)
-    table = add_up(Counted, tasks, "group_key", "trials", "successes", joins_runs=True)
-    for (name, trials, successes), (count,) in table.rows.items():
-        tallies[name].append(Tally(trials, successes, count))
-    return tallies
+def _joined(groups: Iterable[list[Tally]]) -> list[Tally]:
+    tasks = Counter[tuple[int, int]]()
+    for tally in chain.from_iterable(groups):
+        tasks[tally.trials, tally.successes] += tally.tasks
+    return [Tally(*counts, n) for counts, n in sorted(tasks.items())]
 
 
 def _group(sums: RunSums, tallies: list[Tally], key: str | None, selection: Selection) -> Group:

@@ -6,14 +6,14 @@ A run without times of its own belongs to no period: the day of its import is no
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from django.contrib.postgres.fields import ArrayField
-from django.db.models import Case, DateTimeField, Func, IntegerField, Max, Min, Value, When
+from django.db.models import Case, DateTimeField, Func, IntegerField, Value, When
 from django.utils import dateformat, timezone
 
-from traces_app.filtering.across_runs import Runs
+from metrics_app.figures.extents import time_span
 from traces_app.filtering.selection import Selection
 
 Unit = Literal["hour", "day", "week", "month", "year"]
@@ -52,15 +52,9 @@ def only_timed(selection: Selection, untimed_runs: int) -> Selection:
     return selection.narrow(has_times=True) if untimed_runs else selection
 
 
-def time_span(runs: Runs) -> tuple[datetime, datetime] | None:
-    """When the first and the last of these runs started."""
-    ends = runs.filter(has_times=True).aggregate(first=Min("occurred_at"), last=Max("occurred_at"))
-    return (ends["first"], ends["last"]) if ends["first"] else None
-
-
-def periods_of(runs: Runs) -> list[Period]:
+def periods_of(selection: Selection) -> list[Period]:
     """From the first of these runs to the last, with no gaps."""
-    ends = time_span(runs)
+    ends = time_span(selection)
     return periods_between(*ends) if ends else []
 
 
@@ -74,11 +68,24 @@ def periods_between(first: datetime, last: datetime) -> list[Period]:
     return periods
 
 
+def midnights(selection: Selection) -> list[datetime]:
+    """Those that lie between the first of these runs and the last."""
+    if not (ends := time_span(selection)):
+        return []
+    first, last = ends
+    return list(takewhile(lambda edge: edge <= last, _edges("day", timezone.localtime(first))))[1:]
+
+
 def period_index(periods: list[Period]) -> Case:
     """In SQL, the index of a run's period in the list, or null. The edges match `Period.of`."""
-    later_starts = Value([each.start for each in periods[1:]], ArrayField(DateTimeField()))
+    later_starts = Value(cuts_of(periods), ArrayField(DateTimeField()))
     index = Func("occurred_at", later_starts, function="width_bucket", output_field=IntegerField())
     return Case(When(has_times=True, then=index))
+
+
+def cuts_of(periods: list[Period]) -> list[datetime]:
+    """The moments at which `period_index` changes."""
+    return [each.start for each in periods[1:]]
 
 
 def _edges(unit: Unit, first: datetime) -> Iterator[datetime]:

@@ -5,11 +5,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
-
-from metrics_app.figures.adding import Sums, add_up, clustered, summed
+from metrics_app.figures.adding import Sums, SumTable, clustered, summed
 from metrics_app.figures.linked import LinkedRate, Tallied
-from metrics_app.figures.steps import HAS_FAILED, Outcomes, per_run, steps_of, with_step
+from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.steps import STEPS_OF_RUN, Outcomes, with_step
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion
 from traces_app.filtering.metric_filters import HAS_TOOL_FAILURE
 from traces_app.filtering.selection import Selection
@@ -43,7 +42,7 @@ class _EpisodeSums(Sums):
     retry: int = summed("retry")
     reconsider: int = summed("reconsider")
     escalate: int = summed("escalate")
-    ignore: int = summed('"ignore"')
+    ignore: int = summed("ignore")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +50,34 @@ class _RunSums(Outcomes):
     claimed: int = summed("claimed_over_failure::int")
 
 
+_RESPONSE_COUNTS = (f"count(*) FILTER (WHERE response = '{name}') AS {name}" for name in Response)
+# Each episode counts once for each column that episodes are split by, and once for all of them.
+EPISODES = Rollup(
+    "episodes",
+    _EpisodeSums,
+    keys={"split": str, "label": str},
+    per_run=f"""
+        SELECT split, label, count(*) AS steps, count(*) FILTER (WHERE recovered) AS recoveries,
+            {", ".join(_RESPONSE_COUNTS)}
+        FROM (SELECT * {STEPS_OF_RUN} AND failure NOTNULL AND recovered NOTNULL) AS starts,
+            LATERAL (
+                VALUES ('all', NULL), ('response', response), ('failure', failure), ('tool', tool)
+            ) AS splits (split, label)
+        GROUP BY split, label
+    """,
+)
+OUTCOMES = Rollup(
+    "outcomes", _RunSums, keys={"had_failure": bool}, annotations={"had_failure": HAS_TOOL_FAILURE}
+)
+
+
 def recovery(selection: Selection) -> Recovery:
-    runs = add_up(_RunSums, selection.runs.annotate(failed=HAS_TOOL_FAILURE), "failed")
-    by_type = add_up(_EpisodeSums, _episodes_per_run(selection, "run__task_type"), "label")
+    runs = OUTCOMES.add_up(selection, "had_failure")
+    table = EPISODES.add_up(selection, "split", "label", "task_type")
+    unsplit = table.only(lambda split, *_: split == "all")
     types = [
         _episodes(name, sums, selection.narrow(task_type=name))
-        for name, sums in by_type.by().items()
+        for name, sums in unsplit.by(lambda _split, _label, task_type: task_type).items()
     ]
 
     def success(has_tool_failure: bool) -> LinkedRate:
@@ -66,10 +87,10 @@ def recovery(selection: Selection) -> Recovery:
 
     claimed = selection.narrow(claimed_over_failure=True)
     return Recovery(
-        overall=_episodes(None, by_type.total(), selection),
-        by_response=episodes_by(selection, "response"),
-        by_failure=episodes_by(selection, "failure"),
-        by_tool=episodes_by(selection, "tool"),
+        overall=_episodes(None, unsplit.total(), selection),
+        by_response=_episodes_by(selection, table, "response"),
+        by_failure=_episodes_by(selection, table, "failure"),
+        by_tool=_episodes_by(selection, table, "tool"),
         by_task_type=_most_common_first(types),
         claimed_over_failure=Tallied(None, runs.total().claimed, claimed.query),
         success_with_tool_failure=success(True),
@@ -77,18 +98,19 @@ def recovery(selection: Selection) -> Recovery:
     )
 
 
-def episodes_by(selection: Selection, column: str) -> list[Episodes]:
+def episodes_by_tool(selection: Selection) -> list[Episodes]:
+    table = EPISODES.add_up(selection, "split", "label", where="split = 'tool'")
+    return _episodes_by(selection, table, "tool")
+
+
+def _episodes_by(
+    selection: Selection, table: SumTable[_EpisodeSums], column: str
+) -> list[Episodes]:
     """By a column of the failed call that starts each episode."""
-    table = add_up(_EpisodeSums, _episodes_per_run(selection, column), "label")
+    labels = table.only(lambda split, *_: split == column).by(lambda _split, label, *_: label)
     return _most_common_first(
-        [_episodes(name, sums, selection, **{column: name}) for name, sums in table.by().items()]
+        [_episodes(name, sums, selection, **{column: name}) for name, sums in labels.items()]
     )
-
-
-def _episodes_per_run(selection: Selection, column: str) -> Any:
-    starts = steps_of(selection).filter(HAS_FAILED, recovered__isnull=False)
-    responses = {response.value: Q(response=response) for response in Response}
-    return per_run(starts, {"label": column}, recoveries=Q(recovered=True), **responses)
 
 
 def _episodes(key: str | None, sums: _EpisodeSums, part: Selection, **step: Any) -> Episodes:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-from django.db.models import Min
-
+from metrics_app.figures.extents import extents
 from traces_app.filtering.names import NO_VALUE
 from traces_app.filtering.selection import Selection
 
@@ -21,19 +20,19 @@ class Release:
 
 def releases(selection: Selection) -> list[Release]:
     """The latest variants that began among these runs, oldest first. The first one is no change."""
-    starts = selection.runs.filter(has_times=True).values_list("variant")
-    latest = starts.annotate(first=Min("occurred_at")).order_by("-first", "-variant")
+    starts = _first_runs(selection)
+    in_order = sorted(starts, key=lambda variant: (starts[variant], variant is None, variant))
     found = [
-        Release(variant, first_run, previous or NO_VALUE)
-        for (previous, _), (variant, first_run) in pairwise(list(latest[: MAX_RELEASES + 1])[::-1])
+        Release(variant, starts[variant], previous or NO_VALUE)
+        for previous, variant in pairwise(in_order[-MAX_RELEASES - 1 :])
         if variant
     ]
     if "since" not in selection.filters or not found:
         return found
-    earlier = selection.without("since").runs.filter(
-        variant__in=[each.variant for each in found],
-        has_times=True,
-        occurred_at__lt=found[0].first_run,
-    )
-    not_new = set(earlier.order_by().values_list("variant", flat=True).distinct())
-    return [each for each in found if each.variant not in not_new]
+    ever = _first_runs(selection.without("since"))
+    return [each for each in found if ever.get(each.variant, each.first_run) >= found[0].first_run]
+
+
+def _first_runs(selection: Selection) -> dict[str | None, datetime]:
+    by_variant = extents(selection, "variant", where="has_times")
+    return {variant: extent.first for (variant,), extent in by_variant.items()}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from metrics_app.figures.adding import Sums, counted
 from metrics_app.figures.groups import success_rate
@@ -16,10 +16,16 @@ from traces_app.vocabulary import StepKind, StepStatus
 Steps = QuerySet[Step, Any]
 
 WORKED = (StepStatus.OK, StepStatus.EMPTY)
-IS_CALL = Q(kind=StepKind.TOOL)
 HAS_FAILED = Q(failure__isnull=False)
 # The steps that tool success is counted over, in the terms of the `step` filter.
 JUDGED_CALL = {"kind": StepKind.TOOL, "status": "|".join([*WORKED, StepStatus.ERROR])}
+
+# For the `per_run` of a rollup.
+STEPS_OF_RUN = "FROM traces_app_step WHERE run_id = run.first_trace_id"
+CALL_COUNTS = """
+    count(*) FILTER (WHERE kind = 'tool' AND status IN ('ok', 'empty')) AS worked,
+    count(*) FILTER (WHERE kind = 'tool' AND status = 'error') AS failed
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +47,6 @@ def steps_of(selection: Selection) -> Steps:
     runs = Q(run__in=selection.runs.order_by().values("pk"))
     everything = Q(run__project=selection.project)  # saves a join where a run's column is read
     return Step.objects.filter(runs if selection.filters else everything).order_by()
-
-
-def per_run(steps: Steps, keys: dict[str, str], **counts: Q) -> Steps:
-    """A row for each run and value of the keys, with how many steps meet each condition."""
-    grouped = steps.values("run", **{name: F(column) for name, column in keys.items()})
-    return grouped.annotate(
-        steps=Count("*"), **{name: Count("run", filter=test) for name, test in counts.items()}
-    )
 
 
 def with_step(selection: Selection, **conditions: Any) -> Selection:

@@ -2,19 +2,31 @@
 
 # ruff: noqa: RUF009 (these calls make dataclass fields)
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, ClassVar
 
-from django.db.models import BigIntegerField, Case, F, Q, When
-from django.db.models.functions import Cast, Least
+from django.db.models import F, Q
 
-from metrics_app.figures.adding import Sums, SumTable, add_up, clustered, counted, summed
-from metrics_app.figures.drawn import EFFICIENCY_SCALE, NO_EFFICIENCY, samples_of
+from metrics_app.figures.adding import Sums, SumTable, clustered, counted, summed, terms_of
+from metrics_app.figures.drawn import NO_EFFICIENCY, samples_of
+from metrics_app.figures.efficiency import (
+    WITHOUT_TASK,
+    EfficiencySums,
+    sum_efficiency,
+    type_minimums,
+    with_efficiency,
+)
+from metrics_app.figures.rollups.of_tasks import TaskRollup
+from metrics_app.figures.rollups.rollup import Rollup
 from metrics_app.figures.sample import NO_SAMPLE, Sample
 from metrics_app.statistics.rates import Clusters
-from traces_app.filtering.across_runs import with_minimums
+from traces_app.filtering.across_runs import (
+    OWN_COMPLEXITY,
+    reads_complexity,
+)
 from traces_app.filtering.selection import Selection
-from traces_app.models.runs import MEASURED_SUCCESS
 from traces_app.vocabulary import OutcomeBasis
 
 # A run with such an outcome is unlike those with none: someone chose it, or it crashed.
@@ -25,7 +37,7 @@ _PICKED = Q(outcome_basis__in=[OutcomeBasis.REVIEWER, OutcomeBasis.INFERRED]) | 
 
 @dataclass(frozen=True)
 class SuccessSums(Sums):
-    """The sums that Fix first and Causes need. They cost a third as much as `RunSums`."""
+    """The sums that Fix first and Causes need. They come first in `OwnSums`."""
 
     CONDITION_COLUMNS: ClassVar[tuple[str, ...]] = ("outcome", "has_loop")
 
@@ -46,8 +58,10 @@ class SuccessSums(Sums):
 
 
 @dataclass(frozen=True)
-class RunSums(SuccessSums):
-    CONDITION_COLUMNS = (*SuccessSums.CONDITION_COLUMNS, "stop", "has_reference", "minimum_source")
+class OwnSums(SuccessSums):
+    """The sums that depend on no other run."""
+
+    CONDITION_COLUMNS = (*SuccessSums.CONDITION_COLUMNS, "stop", "has_reference")
 
     multi_agent: int = summed("(cardinality(agents) > 1)::int")
     escalated: int = summed("escalated::int")
@@ -79,13 +93,6 @@ class RunSums(SuccessSums):
     unaware: int = counted("stop = 'unaware'")
     never: int = counted("stop = 'never'")
 
-    # These cover the successes that have a minimum number of steps.
-    measured: int = counted("minimum_source NOTNULL")
-    efficiency: int = summed("efficiency", "minimum_source NOTNULL")
-    efficiency_squared: int = summed("efficiency * efficiency", "minimum_source NOTNULL")
-    minimum_stated: int = counted("minimum_source = 'stated'")
-    minimum_of_task: int = counted("minimum_source = 'task'")
-
     @property
     def silent_calls(self) -> Clusters:
         return self.calls._replace(
@@ -95,24 +102,52 @@ class RunSums(SuccessSums):
         )
 
 
+@dataclass(frozen=True)
+class RunSums(EfficiencySums, OwnSums):
+    """A dataclass takes the fields of its last base first."""
+
+
+RUNS = Rollup(
+    "runs",
+    OwnSums,
+    keys={"complexity": str},
+    annotations={"complexity": OWN_COMPLEXITY, "picked": _PICKED},
+)
+TASK_RUNS = TaskRollup(
+    "task runs",
+    OwnSums,
+    keys={"complexity": str},
+    annotations={"complexity": F("complexity"), "picked": _PICKED},
+)
+_SUCCESSES: Rollup[Any] = replace(RUNS, shape=SuccessSums)  # type: ignore[arg-type]
 NO_RUNS = SumTable(RunSums, {}).total()
 
-
-def sum_successes(selection: Selection, **keys: Any) -> SumTable[SuccessSums]:
-    """Grouped by these expressions."""
-    rows = selection.runs.annotate(picked=_PICKED, efficiency=NO_EFFICIENCY, **keys)
-    return replace(add_up(SuccessSums, rows, *keys), samples=samples_of(selection, rows, *keys))
+Cuts = Collection[datetime] | None
 
 
-def sum_runs(selection: Selection, **keys: Any) -> SumTable[RunSums]:
-    """Grouped by these expressions, which may name `complexity`."""
-    scaled_minimum = Cast("minimum", BigIntegerField()) * EFFICIENCY_SCALE
-    efficiency = Least(scaled_minimum / F("agent_steps"), EFFICIENCY_SCALE)
-    rows = with_minimums(selection.runs, selection.peers).annotate(
-        picked=_PICKED,
-        minimum_source=Case(When(MEASURED_SUCCESS, then="minimum_basis")),
-        efficiency=Case(When(MEASURED_SUCCESS, then=efficiency)),
-        **keys,
-    )
-    table = add_up(RunSums, rows, *keys, joins_runs=True)
+def sum_successes(selection: Selection, cuts: Cuts = None, **keys: Any) -> SumTable[SuccessSums]:
+    """Grouped by these expressions. `Rollup.add_up` says what `cuts` are."""
+    rows = selection.runs.annotate(efficiency=NO_EFFICIENCY, **keys)
+    table = _SUCCESSES.add_up(selection, cuts=cuts, **keys)
     return replace(table, samples=samples_of(selection, rows, *keys))
+
+
+def sum_runs(selection: Selection, cuts: Cuts = None, **keys: Any) -> SumTable[RunSums]:
+    """As `sum_successes`, and the expressions may name `complexity`."""
+    of_types = type_minimums(selection)
+    efficiency = sum_efficiency(selection, of_types, cuts, keys).rows
+    none_measured = [0] * len(terms_of(EfficiencySums))
+    own = _own_sums(selection, cuts, keys).rows
+    rows = with_efficiency(selection.runs, selection.peers, of_types).annotate(**keys)
+    return SumTable(
+        RunSums,
+        {key: sums + efficiency.get(key, none_measured) for key, sums in own.items()},
+        samples_of(selection, rows, *keys),
+    )
+
+
+def _own_sums(selection: Selection, cuts: Cuts, keys: dict[str, Any]) -> SumTable[OwnSums]:
+    if not reads_complexity(keys):
+        return RUNS.add_up(selection, cuts=cuts, **keys)
+    of_tasks = TASK_RUNS.add_up(selection, cuts=cuts, **keys)
+    return RUNS.add_up(selection, where=WITHOUT_TASK, cuts=cuts, **keys).plus(of_tasks.rows.items())

@@ -6,24 +6,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, Max, Q
-from django.db.models.functions import Collate
-
-from metrics_app.figures.adding import Sums, add_up, clustered, summed
+from metrics_app.figures.adding import Counted, Sums, clustered, summed
+from metrics_app.figures.failures import FAILURES, FailureSums
+from metrics_app.figures.latency import Latency, latencies
 from metrics_app.figures.linked import LinkedRate, Tallied
-from metrics_app.figures.recovery import episodes_by
-from metrics_app.figures.steps import (
-    HAS_FAILED,
-    IS_CALL,
-    JUDGED_CALL,
-    WORKED,
-    Steps,
-    per_run,
-    steps_of,
-    with_step,
-)
+from metrics_app.figures.recovery import episodes_by_tool
+from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.steps import CALL_COUNTS, JUDGED_CALL, STEPS_OF_RUN, with_step
 from metrics_app.statistics.rates import Clusters, clustered_proportion, proportion
-from traces_app.filtering.across_runs import Percentile, count_by_element
 from traces_app.filtering.selection import Selection
 from traces_app.filtering.step_filter import ANY_VALUE
 from traces_app.vocabulary import SILENT_FAILURES, StepKind, StepStatus
@@ -70,21 +60,28 @@ class _CallSums(Sums):
     judged: Clusters = clustered("worked", "(worked + failed)")
 
 
+CALLS = Rollup(
+    "calls",
+    _CallSums,
+    keys={"tool": str, "role": str},
+    per_run=f"""
+        SELECT tool, max(role COLLATE "C") AS role, count(*) AS steps, {CALL_COUNTS},
+            count(*) FILTER (WHERE status = 'empty') AS empty
+        {STEPS_OF_RUN} AND kind = 'tool' GROUP BY tool
+    """,
+)
+TOOL_USERS = Rollup("users", Counted, keys={"tool": str}, per_run="SELECT unnest(tools) AS tool")
+
+
 def tools(selection: Selection) -> Tools:
-    calls = steps_of(selection).filter(IS_CALL)
-    rows = per_run(
-        calls,
-        {"name": "tool"},
-        worked=Q(status__in=WORKED),
-        failed=Q(status=StepStatus.ERROR),
-        empty=Q(status=StepStatus.EMPTY),
-    )
-    sums = add_up(_CallSums, rows, "name").by()
-    kinds, errors = (_failures_by(calls, column) for column in ("failure", "error"))
-    episodes = {
-        row.key: LinkedRate(row.recovery, row.query) for row in episodes_by(selection, "tool")
-    }
-    facts = _facts(calls)
+    calls = CALLS.add_up(selection, "tool", "role")
+    sums = calls.by(lambda tool, _role: tool)
+    roles: dict[str | None, str | None] = dict(sorted(calls.rows, key=lambda key: key[1] or ""))
+    failed = FAILURES.add_up(selection, "tool", "failure", "error")
+    kinds = _most_common(failed.by(lambda tool, kind, _error: (tool, kind)))
+    errors = _most_common(failed.by(lambda tool, _kind, error: (tool, error)))
+    episodes = {row.key: LinkedRate(row.recovery, row.query) for row in episodes_by_tool(selection)}
+    latency = latencies(selection)
 
     def tool(name: str | None) -> Tool:
         def tallied(key: str | None, count: int, **step: Any) -> Tallied:
@@ -106,7 +103,8 @@ def tools(selection: Selection) -> Tools:
                 for error, count in errors[name][:_ERRORS_PER_TOOL]
             ],
             recovery=episodes.get(name),
-            **facts.get(name, {"role": None, "median_ms": None, "p95_ms": None}),
+            role=roles.get(name),
+            **latency.get(name, Latency())._asdict(),
         )
 
     def most_failures_first(name: str | None) -> tuple[int, int, str]:
@@ -117,33 +115,29 @@ def tools(selection: Selection) -> Tools:
 
 
 def failing_tools(selection: Selection) -> list[FailingTool]:
-    """A quick ranking that reads only the failed calls."""
-    failed = steps_of(selection).filter(HAS_FAILED, tool__isnull=False).values_list("tool")
-    ranked = failed.annotate(runs=Count("run", distinct=True), calls=Count("*"))
-    users = count_by_element(selection.runs, "tools")
+    """Those that failed in the most runs."""
+    failed = FAILURES.add_up(selection, "tool", where="tool NOTNULL").by()
+    users = TOOL_USERS.add_up(selection, "tool").by()
+    ranked = sorted(failed, key=lambda name: (-failed[name].runs, name))[:_MAX_FAILING_TOOLS]
     return [
         FailingTool(
             name,
-            Tallied(None, calls, with_step(selection, tool=name, failure=ANY_VALUE).query),
-            LinkedRate(proportion(runs, users[name]), selection.narrow(tool=name).query),
+            Tallied(
+                None, failed[name].steps, with_step(selection, tool=name, failure=ANY_VALUE).query
+            ),
+            LinkedRate(
+                proportion(failed[name].runs, users[name].rows), selection.narrow(tool=name).query
+            ),
         )
-        for name, runs, calls in ranked.order_by("-runs", "tool")[:_MAX_FAILING_TOOLS]
-        if users.get(name, 0) >= runs
+        for name in ranked
+        if name in users and users[name].rows >= failed[name].runs
     ]
 
 
-def _failures_by(calls: Steps, column: str) -> dict[str | None, list[tuple[str, int]]]:
-    failed = calls.filter(HAS_FAILED).exclude(**{column: None}).values_list("tool", column)
+def _most_common(sums: dict[Any, FailureSums]) -> dict[str | None, list[tuple[str, int]]]:
+    """From sums by tool and label: each tool's labels with their failed calls, the most first."""
+    calls = {key: each.calls for key, each in sums.items() if each.calls and key[1] is not None}
     found = defaultdict(list)
-    for tool, key, count in failed.annotate(count=Count("*")).order_by("-count", column):
-        found[tool].append((key, count))
+    for tool, label in sorted(calls, key=lambda key: (-calls[key], key[1])):
+        found[tool].append((label, calls[tool, label]))
     return found
-
-
-def _facts(calls: Steps) -> dict[str | None, dict[str, Any]]:
-    rows = calls.values(name=F("tool")).annotate(
-        usual_role=Max(Collate("role", "C")),  # bytes compare much faster than words
-        median_ms=Percentile("duration_ms", share=0.5),
-        p95_ms=Percentile("duration_ms", share=0.95),
-    )
-    return {row.pop("name"): {"role": row.pop("usual_role"), **row} for row in rows}

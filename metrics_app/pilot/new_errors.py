@@ -5,7 +5,8 @@ from typing import Any
 
 from django.db.models import Count
 
-from metrics_app.figures.steps import HAS_FAILED, steps_of, with_step
+from metrics_app.figures.failures import FAILURES
+from metrics_app.figures.steps import with_step
 from traces_app.filtering.selection import Selection
 from traces_app.filtering.signatures import Signature, signature_of_run
 from traces_app.filtering.step_filter import ANY_VALUE
@@ -45,9 +46,8 @@ def _only_in(new: dict[Any, int], old: dict[Any, int]) -> list[tuple[Any, int]]:
 
 
 def _failed_calls(side: Selection) -> dict[Any, int]:
-    failed = steps_of(side).filter(HAS_FAILED).values_list("tool", "error")
-    counted = failed.annotate(runs=Count("run", distinct=True))
-    return {(tool, error): runs for tool, error, runs in counted}
+    failed = FAILURES.add_up(side, "tool", "error").by(lambda *key: key)
+    return {key: sums.runs_with_error for key, sums in failed.items()}
 
 
 def _crashes(side: Selection) -> dict[Any, int]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from django.db.models import Case, F, Func, Value, When
 from django.db.models.functions import Cast
 
+from metrics_app.figures.efficiency import type_minimums
 from metrics_app.pilot.measures import MEASURES
 from metrics_app.statistics.shuffling import Observation
 from traces_app.database.raw_queries import fetch, sql_of
@@ -106,7 +107,7 @@ def is_count(metric: str) -> bool:
 
 def observe(selection: Selection) -> Observed:
     source, values = sql_of(
-        with_minimums(selection.runs, selection.peers)
+        with_minimums(selection.runs, selection.peers, type_minimums(selection))
         .order_by()
         .values(
             *("task_type", "outcome", "stop", "agent_steps", "has_reference", "trace_id"),

@@ -5,8 +5,8 @@ from datetime import datetime
 from urllib.parse import urlencode
 
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Min
 
+from metrics_app.figures.extents import extents
 from traces_app.filtering.fields import read_moment
 from traces_app.filtering.names import NO_VALUE
 from traces_app.filtering.run_filter import BadFilterError
@@ -65,10 +65,9 @@ class Sides:
 
 def variants_of(project: Project) -> dict[str, int]:
     """The runs of each variant, in the order in which the variants first ran."""
-    counted = project.runs.values_list("variant").annotate(
-        runs=Count("*"), first=Min("occurred_at")
-    )
-    return {name or NO_VALUE: runs for name, runs, _ in counted.order_by("first", "variant")}
+    found = {name: extent for (name,), extent in extents(Selection(project), "variant").items()}
+    in_order = sorted(found, key=lambda name: (found[name].first, name is None, name))
+    return {name or NO_VALUE: found[name].runs for name in in_order}
 
 
 def _check_variants(project: Project, baseline: str, candidate: str) -> None:

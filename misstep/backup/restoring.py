@@ -77,7 +77,7 @@ def _load(path: Path, tables: list[Table]) -> None:
         with transaction.atomic():
             cursor.execute("SET LOCAL statement_timeout = 0")
             if names:
-                cursor.execute(f"TRUNCATE {_quoted(names)}")
+                cursor.execute(f"TRUNCATE {_quoted(names)} CASCADE")
             for table in tables:
                 _load_table(archive, table)
             _reset_sequences()

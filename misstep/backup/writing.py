@@ -23,8 +23,8 @@ from misstep.backup.archive import (
 from misstep.errors import SetupError
 from misstep.system.files import replacing
 
-# Sign-ins and failed attempts belong to the installation, not to its data.
-APPS_LEFT_OUT = {"sessions", "axes"}
+# Sign-ins and failed attempts belong to the installation, not to its data. Rollups are refilled.
+APPS_LEFT_OUT = {"sessions", "axes", "metrics_app"}
 
 
 def write_backup(path: Path) -> Manifest:

@@ -104,6 +104,15 @@ JOB_KINDS: dict[str, dict[str, Any]] = {
         "own_process": True,
         "server_only": True,
     },
+    "update_rollups": {
+        "function": "metrics_app.figures.rollups.jobs.update_rollups",
+        "follows_runs": True,
+        "delay_seconds": 15,
+    },
+    "fill_rollups": {
+        "function": "metrics_app.figures.rollups.jobs.fill_rollups",
+        "own_process": True,
+    },
     "check_task_types": {
         "function": "metrics_app.task_types.jobs.check_task_types",
         "follows_runs": True,

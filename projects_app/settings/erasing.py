@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ingest.storage.finding import traces_with_attribute
+from metrics_app.figures.rollups.jobs import hurry_rollups
 from metrics_app.task_types.forgetting import forget_words_of
 from projects_app.settings.serializers import Strict
 from traces_app.access.gates import ProjectAPIView, Role
@@ -36,7 +37,9 @@ def traces_to_erase(project: Project, attribute: str) -> QuerySet[Trace]:
 
 def erase(project: Project, traces: QuerySet[Trace]) -> Amount:
     forget_words_of(project, project.runs.filter(pk__in=traces.values("run")))
-    return delete_traces(project, traces)
+    deleted = delete_traces(project, traces)
+    hurry_rollups(project)  # which hold labels, tool names and error messages
+    return deleted
 
 
 class EraseSerializer(Strict, serializers.Serializer):

@@ -1,13 +1,13 @@
 """How many failures are reviewed, and whether they were drawn at random or picked by hand."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Q
+from django.db.models import Count, F
 
+from metrics_app.figures.causes import REVIEW_STATES
 from metrics_app.statistics.rates import Rate, proportion
 from traces_app.filtering.across_runs import among
-from traces_app.filtering.metric_filters import FAILED_OR_SUSPECT
 from traces_app.filtering.review_filters import (
     WENT_WRONG,
     first_shown_suggestions,
@@ -60,48 +60,52 @@ class SuggestionsTaken:
 def coverage(selection: Selection) -> tuple[ReviewCoverage, list[CauseBasis]]:
     failures = selection.narrow(went_wrong=True)
     reviewed = failures.narrow(reviewed=True)
-    failed, in_bulk = WENT_WRONG, reviewed_in_bulk(selection.project)
-    by_cause = list(
-        selection.runs.filter(reviewed=True)
-        .order_by("cause__key")
-        .values("cause__key")
-        .annotate(
-            failed=Count("pk", filter=failed),
-            drawn=Count("pk", filter=failed & Q(sampled=True)),
-            bulk=Count("pk", filter=failed & in_bulk),
-            other=Count("pk", filter=~failed),
-        )
-    )
-    waiting = selection.runs.filter(FAILED_OR_SUSPECT, reviewed=False).aggregate(
-        failed=Count("pk", filter=failed), suspect=Count("pk", filter=Q(suspect=True))
-    )
-    done, drawn, bulk, other = (
-        sum(row[name] for row in by_cause) for name in ("failed", "drawn", "bulk", "other")
-    )
-    unsorted = sum(row["failed"] for row in by_cause if row["cause__key"] is None)
+    states = _count_states(selection)
+    in_bulk = selection.runs.filter(WENT_WRONG, reviewed_in_bulk(selection.project), reviewed=True)
+    bulk = Counter(dict(in_bulk.order_by().values_list("cause").annotate(Count("pk"))))
+    drawn, other = states["drawn"], states["other"]
+    done = states["done"].total()
     others = selection.narrow(went_wrong=False, reviewed=True)
     suspects = selection.narrow(outcome=Outcome.UNKNOWN, needs_review=True, reviewed=False)
+    waiting = states["waiting"].total()
     whole = ReviewCoverage(
-        failures=Runs(done + waiting["failed"], failures.query),
+        failures=Runs(done + waiting, failures.query),
         reviewed=Runs(done, reviewed.query),
-        unreviewed=Runs(waiting["failed"], failures.narrow(reviewed=False).query),
-        drawn_at_random=Runs(drawn, reviewed.narrow(sampled=True).query),
-        picked=Runs(done - drawn, reviewed.narrow(sampled=False).query),
-        in_bulk=Runs(bulk, reviewed.narrow(in_bulk=True).query),
-        without_cause=Runs(unsorted, reviewed.narrow(cause=None).query),
-        unreviewed_suspects=Runs(waiting["suspect"], suspects.query),
-        other_reviewed=Runs(other, others.query),
+        unreviewed=Runs(waiting, failures.narrow(reviewed=False).query),
+        drawn_at_random=Runs(drawn.total(), reviewed.narrow(sampled=True).query),
+        picked=Runs(done - drawn.total(), reviewed.narrow(sampled=False).query),
+        in_bulk=Runs(bulk.total(), reviewed.narrow(in_bulk=True).query),
+        without_cause=Runs(states["done"][None], reviewed.narrow(cause=None).query),
+        unreviewed_suspects=Runs(states["suspect"].total(), suspects.query),
+        other_reviewed=Runs(other.total(), others.query),
     )
+    causes = selection.project.causes.filter(pk__in=[*states["done"], *other]).order_by("key")
     return whole, [
         CauseBasis(
             key,
-            drawn_at_random=Runs(row["drawn"], failures.narrow(cause=key, sampled=True).query),
-            in_bulk=Runs(row["bulk"], failures.narrow(cause=key, in_bulk=True).query),
-            other_reviewed=Runs(row["other"], others.narrow(cause=key).query),
+            drawn_at_random=Runs(drawn[pk], failures.narrow(cause=key, sampled=True).query),
+            in_bulk=Runs(bulk[pk], failures.narrow(cause=key, in_bulk=True).query),
+            other_reviewed=Runs(other[pk], others.narrow(cause=key).query),
         )
-        for row in by_cause
-        if (key := row["cause__key"])
+        for pk, key in causes.values_list("pk", "key")
     ]
+
+
+def _count_states(selection: Selection) -> dict[str, Counter[int | None]]:
+    """The runs in each state of review, by the key of their cause."""
+    table = REVIEW_STATES.add_up(selection, *REVIEW_STATES.keys)
+    counts: dict[str, Counter[int | None]] = defaultdict(Counter)
+    for (cause, went_wrong, reviewed, sampled, suspect), (runs, *_) in table.rows.items():
+        states = {
+            "done": reviewed and went_wrong,
+            "drawn": reviewed and went_wrong and sampled,
+            "other": reviewed and not went_wrong,
+            "waiting": went_wrong and not reviewed,
+            "suspect": suspect and not reviewed,
+        }
+        for state in filter(states.get, states):
+            counts[state][cause] += runs
+    return counts
 
 
 def suggestions_taken(selection: Selection) -> SuggestionsTaken:

@@ -4,9 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, FilteredRelation, Q
-
-from metrics_app.figures.causes import Share, origins
+from metrics_app.figures.causes import ORIGIN_STEPS, Share, origins
 from traces_app.filtering.selection import Selection
 from traces_app.filtering.step_filter import write_step
 from traces_app.vocabulary import StepKind
@@ -29,17 +27,10 @@ class Origins:
 
 def where_failures_begin(selection: Selection) -> Origins:
     failures = selection.narrow(went_wrong=True)
-    rows = (
-        failures.runs.filter(reviewed=True, origin_step__isnull=False)
-        .annotate(origin=FilteredRelation("steps", condition=Q(steps__number=F("origin_step"))))
-        .filter(origin__kind__isnull=False)
-        .order_by()
-        .values_list("origin__kind", "origin__tool", "origin__agent")
-        .annotate(Count("pk"))
-    )
+    table = ORIGIN_STEPS.add_up(selection.without("went_wrong"), "kind", "tool", "agent")
     tools: Counter[tuple[str | None, str]] = Counter()
     agents: Counter[tuple[str | None, bool]] = Counter()
-    for kind, tool, agent, runs in rows:
+    for (kind, tool, agent), (runs,) in table.rows.items():
         tools[tool, "" if tool else kind] += runs
         is_users = kind == StepKind.USER
         agents[None if is_users else agent, is_users] += runs

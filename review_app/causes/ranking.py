@@ -6,11 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from django.db.models import Case, Count, F, IntegerField, Q, Value, When
+from django.db.models import Case, F, IntegerField, Q, Value, When
 
-from metrics_app.figures.causes import FILTERS_ON_FAILURES, CauseCost, cost_of
+from metrics_app.figures.causes import (
+    EXPLAINED,
+    FILTERS_ON_FAILURES,
+    REVIEW_STATES,
+    CauseCost,
+    cost_of,
+)
+from metrics_app.figures.extents import time_span
 from metrics_app.figures.groups import best_success
-from metrics_app.figures.periods import Period, only_timed, period_index, periods_of
+from metrics_app.figures.periods import Period, only_timed, period_index, periods_between
 from metrics_app.figures.sums import NO_RUNS, SuccessSums, sum_successes
 from metrics_app.statistics.rates import Rate, proportion
 from traces_app.filtering.selection import Selection
@@ -43,20 +50,23 @@ class Rankings:
 def rank_causes(selection: Selection, causes: Iterable[Cause]) -> Rankings:
     """Ignores any filter by cause, because a cause's share depends on the other causes."""
     failures = selection.without("cause").narrow(went_wrong=True)
-    explained = failures.runs.filter(cause__isnull=False).order_by()
-    periods = periods_of(explained)
-    place = _period_of_run(periods)
-    sums = sum_successes(selection.without(*FILTERS_ON_FAILURES), name=F("task_type"), at=place)
+    of_any_cause = selection.without("cause", "went_wrong")
+    span = time_span(of_any_cause, EXPLAINED, REVIEW_STATES)
+    periods = periods_between(*span) if span else []
+    cuts = [edge for period in periods for edge in (period.start, period.end)]
+    keys = {"name": F("task_type"), "at": _period_of_run(periods)}
+    sums = sum_successes(selection.without(*FILTERS_ON_FAILURES), cuts, **keys)
     by_type, by_time = sums.by(lambda name, _at: name), sums.by(lambda _name, at: at)
 
     whole = Counter[Cause]()
     types: dict[str, Counter[Cause]] = defaultdict(Counter)
     times: dict[int | None, Counter[Cause]] = defaultdict(Counter)
     by_pk = {cause.pk: cause for cause in causes}
-    counted = explained.filter(cause__in=list(by_pk)).values_list("task_type", place, "cause")
-    for task_type, at, cause_pk, runs in counted.annotate(Count("pk")):
-        for tally in (whole, types[task_type], times[at]):
-            tally[by_pk[cause_pk]] += runs
+    counted = REVIEW_STATES.add_up(of_any_cause, "cause_id", where=EXPLAINED, cuts=cuts, **keys)
+    for (cause_pk, task_type, at), (runs, *_) in counted.rows.items():
+        if cause_pk in by_pk:
+            for tally in (whole, types[task_type], times[at]):
+                tally[by_pk[cause_pk]] += runs
 
     timed = only_timed(failures, sums.total().untimed)
     return Rankings(

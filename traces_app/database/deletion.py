@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from traces_app.database.changes import note_deleted_runs
-from traces_app.database.locks import lock_conversations, lock_issues
+from traces_app.database.locks import lock_conversations, lock_issues, lock_rollups
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
 from traces_app.models import Lease, Project, Review, RiskModel, Run, SpanKey, Trace, first_that_fit
 from traces_app.text import counted
@@ -57,6 +57,7 @@ def delete_project(project: Project) -> Amount:
     traces = project.traces.all()
     deleted = delete_traces(project, traces)
     with transaction.atomic():
+        lock_rollups(project)
         sent_meanwhile = list(traces.values_list("pk", flat=True))
         deleted += _delete(project, traces, sent_meanwhile)
         # From here on, a sender's new trace waits, and then fails because its project is gone.

@@ -30,3 +30,9 @@ def lock_issues(project: Project) -> None:
     with connection.cursor() as cursor:
         # Locks with two keys are apart from those with one.
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext('issues'), %s)", [project.pk])
+
+
+def lock_rollups(project: Project) -> None:
+    """Held until the transaction ends, by whatever writes the project's rollups."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('rollups'), %s)", [project.pk])

@@ -4,6 +4,7 @@ They are computed at query time over the whole project, so they depend neither o
 which runs arrived nor on the filters in use.
 """
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
@@ -48,7 +49,8 @@ COMPLEXITY_BANDS: dict[str, Range] = {
 }
 
 _MIN_SUCCESSES_PER_TASK = 2
-_MIN_SUCCESSES_PER_TYPE = 10
+MIN_SUCCESSES_PER_TYPE = 10
+TYPE_MINIMUM_PERCENTILE = 0.1
 _RARELY_EMPTY_SHARE = 0.1
 _RARELY_EMPTY_RUNS = 20
 _LATEST_RUNS = 5000  # the sample in which rarely empty tools are found
@@ -69,6 +71,21 @@ class Percentile(Aggregate):
 
 _NO_VARIANT = Value("", output_field=TextField())
 TRIALS_KEY = hashed(Coalesce("variant", _NO_VARIANT), "task_key")  # a task under one variant
+HAS_TASK = Q(task_id__isnull=False)
+
+
+def _band_of(steps: str) -> Case:
+    *bounded, longest = COMPLEXITY_BANDS
+    whens = (When(**{f"{steps}__lte": COMPLEXITY_BANDS[n][1]}, then=Value(n)) for n in bounded)
+    return Case(*whens, default=Value(longest), output_field=TextField())
+
+
+# Null for a run with a task id, whose complexity depends on the other runs of its task.
+OWN_COMPLEXITY = Case(When(~HAS_TASK, then=Coalesce("stated_complexity", _band_of("agent_steps"))))
+
+
+def reads_complexity(expressions: Mapping[str, Any]) -> bool:
+    return "complexity" in Q(*expressions.values()).referenced_base_fields
 
 
 def among(key: Any, keys: QuerySet[Any]) -> Q:
@@ -138,14 +155,13 @@ def has_complexity(project: Project, name: str) -> Q:
     return stated | Q(usual_steps_within(project, COMPLEXITY_BANDS[name]), stated_complexity=None)
 
 
-def with_minimums(runs: Runs, peers: Runs) -> Rows:
+def with_minimums(runs: Runs, peers: Runs, of_types: Mapping[str, int]) -> Rows:
     """As `with_their_tasks`, and adds `minimum` with its `minimum_basis`.
 
-    `peers` holds all runs of their task types.
+    `of_types` holds the minimums of their task types.
     """
     # Few runs use their task type's minimum, so a look-up costs far less than a second join.
-    types = _types_with_a_minimum(peers).annotate(few=Percentile("agent_steps", share=0.1))
-    by_type = Value(dict(types.values_list("task_type", "few")), JSONField())
+    by_type = Value(of_types, JSONField())
     of_type = Func(by_type, "task_type", function="jsonb_extract_path_text")
     return (
         with_their_tasks(runs, peers)
@@ -211,14 +227,9 @@ def count_by_element(runs: Runs, array: str) -> dict[str, int]:
 
 
 def _with_band(runs: Runs, median: Any) -> Runs:
-    *bounded, longest = COMPLEXITY_BANDS
-    band = Case(
-        *(When(usual_steps__lte=COMPLEXITY_BANDS[name][1], then=Value(name)) for name in bounded),
-        default=Value(longest),
-        output_field=TextField(),
-    )
     return runs.annotate(
-        usual_steps=Coalesce(median, "agent_steps"), complexity=Coalesce("stated_complexity", band)
+        usual_steps=Coalesce(median, "agent_steps"),
+        complexity=Coalesce("stated_complexity", _band_of("usual_steps")),
     )
 
 
@@ -229,7 +240,7 @@ def _runs_of_the_same_task() -> Runs:
 
 
 def _by_task(runs: Runs) -> Runs:
-    return runs.filter(task_key__isnull=False).order_by().values("task_key")
+    return runs.filter(HAS_TASK).order_by().values("task_key")
 
 
 def _tasks_with_a_minimum(runs: Runs) -> Runs:
@@ -239,4 +250,4 @@ def _tasks_with_a_minimum(runs: Runs) -> Runs:
 
 def _types_with_a_minimum(runs: Runs) -> Runs:
     types = runs.filter(MEASURED_SUCCESS).order_by().values("task_type").alias(successes=Count("*"))
-    return types.filter(successes__gte=_MIN_SUCCESSES_PER_TYPE)
+    return types.filter(successes__gte=MIN_SUCCESSES_PER_TYPE)

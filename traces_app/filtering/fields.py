@@ -165,11 +165,12 @@ class Condition(ValuesFilter):
         return runs.filter(reduce(or_ if self.field_name in ANY_OF else and_, conditions))
 
 
-def label_is(column: str) -> Condition:
-    def holds(_: Project, name: str) -> Q:
-        return Q(**{column: name}) | (Q(**{column: None}) if name == NO_VALUE else Q())
+def has_label(column: str, name: str) -> Q:
+    return Q(**{column: name}) | (Q(**{column: None}) if name == NO_VALUE else Q())
 
-    return Condition(holds)
+
+def label_is(column: str) -> Condition:
+    return Condition(lambda _, name: has_label(column, name))
 
 
 def column_is(column: str, read: Callable[[str], Any]) -> Condition:

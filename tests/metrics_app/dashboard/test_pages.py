@@ -13,6 +13,7 @@ from django.utils import timezone
 from tests.cast import NOON, make_run
 from tests.metrics_app.figures.shop import MARKUP, fill
 from tests.people import member
+from traces_app.entries.causes import project_causes
 from traces_app.filtering.selection import Selection
 from traces_app.project_settings import ToolSettings
 
@@ -91,6 +92,7 @@ def test_query_counts_do_not_grow_with_the_data(project, viewer):
         return len(captured)
 
     make_run(project, outcome="success", agent_steps=1, task_id="1")
+    make_run(project, outcome="failure", reviewed=True, cause=project_causes(project)[0])
     few = queries()
     fill(project)
     assert queries() <= few

@@ -23,7 +23,7 @@ def test_each_period_links_to_the_runs_that_it_counts(project, zone, hours_apart
 
     with timezone.override(zone):
         selection = Selection.of(project, {"since": start.isoformat()})
-        periods = periods_of(selection.runs)
+        periods = periods_of(selection)
         places = selection.runs.order_by().values_list(period_index(periods))
         counted = dict(places.annotate(n=Count("*")))
         listed = [period.of(selection).runs.count() for period in periods]
@@ -37,7 +37,7 @@ def test_an_evening_in_the_west_is_labelled_with_its_own_day(project):
     for day in (3, 5):
         make_run(project, occurred_at=datetime(2026, 3, day, 2, tzinfo=UTC))
     with timezone.override("America/Los_Angeles"):
-        assert [each.label for each in periods_of(project.runs.all())] == [
+        assert [each.label for each in periods_of(Selection(project))] == [
             "2 Mar",
             "3 Mar",
             "4 Mar",

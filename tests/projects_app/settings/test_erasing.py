@@ -1,14 +1,17 @@
 """Deleting every run that has an attribute."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from django.apps import apps
 from django.db import connection
+from django.utils import timezone
 
 from ingest.otlp.messages import LogsRequest
 from ingest.storage import store_logs, store_traces
 from metrics_app.analysis import drain
+from metrics_app.figures.rollups import jobs
 from metrics_app.task_types.proposals import accept
 from tests.cast import Script, record
 from tests.commands import misstep
@@ -134,6 +137,20 @@ def test_no_table_keeps_a_word_that_only_those_runs_had(project, accepted):
     assert "Deleted 15 runs" in result.output
     assert tables_holding("zorbex") == set()
     assert "traces_app_tasktypesearch" in tables_holding("refund")
+
+
+def test_rollups_forget_a_word_although_its_hour_is_still_busy(project, monkeypatch):
+    monkeypatch.setattr(jobs, "MIN_RUNS", 1)
+    now = timezone.now() - timedelta(minutes=1)
+    own = Script(at=now, type="zorbex", id="1", attributes=ANA).call("get", error="no zorbex")
+    record(project, own, Script(at=now).say("Hello"))
+    jobs.update_rollups(project)
+    assert "metrics_app_rolluprow" in tables_holding("zorbex")
+
+    erase(project)
+    finish_jobs(project)
+
+    assert tables_holding("zorbex") == set()
 
 
 @pytest.mark.parametrize("attribute", ["user.id", "user.id=", "=ana", "user.id= "])

@@ -2,9 +2,11 @@ from datetime import timedelta
 
 import pytest
 
+from metrics_app.figures.efficiency import type_minimums
 from tests.cast import NOON, make_run
 from traces_app.filtering import across_runs
 from traces_app.filtering.run_filter import filter_runs
+from traces_app.filtering.selection import Selection
 
 
 @pytest.mark.parametrize(
@@ -34,7 +36,8 @@ def test_lists_figures_and_the_filter_agree_on_complexity(project, lengths, band
 
 def test_a_minimum_is_stated_else_the_tasks_else_the_types(project):
     def minimum_of(run):
-        found = across_runs.with_minimums(project.runs.filter(pk=run.pk), project.runs).get()
+        of_types = type_minimums(Selection(project))
+        found = across_runs.with_minimums(project.runs.all(), project.runs, of_types).get(pk=run.pk)
         return found.minimum, found.minimum_basis
 
     stated = make_run(project, task_id="1", outcome="success", agent_steps=9, min_steps=2)
