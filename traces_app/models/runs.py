@@ -69,10 +69,7 @@ def hashed(text: Any, seed: Any) -> Func:
 
 
 class Run(models.Model):
-    """What lists and figures read. Whatever only the run page needs is in `RunDetail`.
-
-    PostgreSQL decodes a row up to the last column that a query reads, so busy columns come first.
-    """
+    """What lists and figures read. Whatever only the run page needs is in `RunDetail`."""
 
     first_trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
@@ -180,20 +177,6 @@ class Run(models.Model):
                 # With a fourth label, an entry could exceed PostgreSQL's size limit for an index.
                 include=["task_key", "agent_steps", "outcome", "variant", "occurred_at"],
                 name="run_task",
-            ),
-            models.Index(  # for the fewest steps in which each task succeeded
-                fields=["project", "task_type", "task_key", "agent_steps"],
-                condition=MEASURED_SUCCESS,
-                name="run_success",
-            ),
-            models.Index(  # all that a pilot reads, in the order in which it pairs runs
-                *("project", "variant", TASK_OR_RUN_KEY, "trial", "occurred_at", "trace_id"),
-                include=[
-                    *("first_trace", "task_key", "task_type", "outcome", "agent_steps"),
-                    *("interventions", "first_intervention"),
-                    *("input_tokens", "output_tokens", "cost", "duration_ms"),
-                ],
-                name="run_variant",
             ),
             models.Index(fields=["project"], condition=Q(reviewed=True), name="run_reviewed"),
             models.Index(

@@ -59,13 +59,10 @@ class Step(models.Model):
     class Meta:
         ordering = ["run_id", "number"]
         indexes = [
-            # A fraction of the table's size, and all that figures and most `step` filters read.
+            # These serve the `step` filter. The first is a fraction of the table's size.
             models.Index(
-                fields=["tool", "agent", "kind", "status", "choice", "run"],
-                include=["role", "recovered", "loop_start", "duration_ms"],
-                name="step_outline",
+                fields=["tool", "agent", "kind", "status", "choice", "run"], name="step_outline"
             ),
-            # The few steps that figures count one by one; all else is summed on the run.
             models.Index(
                 fields=["run"],
                 include=["kind", "tool", "failure", "error", "response", "recovered"],

@@ -11,7 +11,8 @@ from metrics_app.figures.handoffs import handoffs
 from metrics_app.figures.recovery import recovery
 from metrics_app.figures.sums import NO_RUNS
 from metrics_app.figures.tools import failing_tools, tools
-from tests.cast import Script, make_run, record
+from tests.cast import Script, make_run, make_runs, record
+from traces_app.database.raw_queries import fetch
 from traces_app.entries.causes import causes_by_key
 from traces_app.filtering.selection import Selection
 from traces_app.models import Step
@@ -68,6 +69,27 @@ def test_tools(project, troubled):
     assert (failing.failed_calls.count, counts(failing.runs_hit.rate)) == (2, (2, 2))
     assert (get.failures, get.recovery) == ([], None)
     assert [tool.name for tool in tools(troubled.narrow(task_type="lookup")).tools] == ["get"]
+
+
+def test_statistics_from_one_long_run_do_not_make_each_run_read_every_step(project):
+    def add(runs, steps):
+        made = make_runs(project, [{}] * runs)
+        rows = ({"run": run, "number": n} for run in made for n in range(steps))
+        Step.objects.bulk_create(Step(kind="tool", tool="get", agent="a", **row) for row in rows)
+
+    rows_read = """
+        SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+        WHERE relname LIKE 'step\\_%%' OR relname LIKE 'traces\\_app\\_step%%'
+    """
+    add(runs=1, steps=500)
+    fetch("ANALYZE traces_app_step")
+    add(runs=50, steps=2)
+    ((before,),) = fetch(rows_read)
+
+    (agent,) = handoffs(Selection(project)).agents
+
+    assert agent.steps == 600
+    assert 600 <= fetch(rows_read)[0][0] - before < 3 * 600
 
 
 def test_actions(project):
