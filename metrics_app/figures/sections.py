@@ -34,6 +34,10 @@ class _Share(serializers.FloatField):
 
 class _Split(serializers.Serializer):
     by = serializers.ChoiceField(SPLITS, default="task_type")
+    page = serializers.IntegerField(min_value=1, default=1)
+    page_size = serializers.IntegerField(
+        min_value=1, required=False, help_text="How many groups. Without it, all of them."
+    )
 
 
 class _WhatIf(serializers.Serializer):

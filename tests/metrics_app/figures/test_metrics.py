@@ -8,7 +8,8 @@ from pytest import approx  # noqa: PT013
 from metrics_app.figures.groups import best_success
 from metrics_app.figures.metrics import SPLITS, measure, natural_order
 from metrics_app.figures.sums import sum_successes
-from tests.cast import NOON, make_run
+from tests.cast import NOON, make_run, make_runs
+from tests.people import key_holder
 from traces_app.filtering.selection import Selection
 from traces_app.models import Draw, Purpose
 
@@ -141,6 +142,17 @@ def test_groups_share_out_the_runs_and_link_to_their_own(project, by):
     assert len(groups) > 1
     assert [group.runs for group in groups] == listed
     assert sum(listed) == 4
+
+
+@pytest.mark.parametrize(("page", "keys"), [(1, ["v1", "v2"]), (2, ["v10"]), (3, [])])
+def test_a_page_of_groups_leaves_the_overall_figures_whole(project, page, keys):
+    make_runs(project, [{"variant": name} for name in ("v10", "v2", "v1")])
+    route = f"/api/v1/projects/support/metrics?by=variant&page_size=2&page={page}"
+
+    answer = key_holder(project).get(route).json()
+
+    assert [group["key"] for group in answer["groups"]] == keys
+    assert (answer["total_groups"], answer["overall"]["runs"]) == (3, 3)
 
 
 def test_a_filter_that_can_match_nothing_gives_empty_figures(project):
