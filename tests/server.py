@@ -148,6 +148,7 @@ class Server(Installation):
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                cwd=self.log.parent,  # in the checkout, another release would import its modules
                 preexec_fn=die_with_parent,
             )
         try:
