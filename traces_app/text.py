@@ -65,11 +65,13 @@ def preview(text: str, length: int = PREVIEW_LENGTH) -> str:
     line = " ".join(text[: length + 16].split())  # enough, unless it has much white space
     if len(line) <= length < len(text):
         line = " ".join(text.split())
-    return storable(shorten(line, length))
+    return shorten(storable(line), length)
 
 
 def json_text(value: Any, *, sort_keys: bool = False) -> str:
     """Compact JSON with real characters and every digit of every number."""
+    if type(value) is int:  # a common argument, for which the encoder takes ten times as long
+        return str(value)
     return (_SORTING_ENCODER if sort_keys else _ENCODER).encode(value)
 
 

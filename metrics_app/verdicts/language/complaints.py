@@ -2,13 +2,14 @@
 
 import re
 
+from metrics_app.verdicts.language.phrases import Phrases
 from metrics_app.verdicts.language.sentences import sentences
 from metrics_app.verdicts.wording import words
 
 OPENING = 300  # a complaint opens a message; what follows is often a pasted log or document
 MIN_REQUEST_WORDS = 3
 
-_OBJECTION = re.compile(
+_OBJECTION = Phrases(
     r"""
     (?:^|[,:;—-]\ ?|\b(?:but|no|and)\ )(?:that|this)(?:'s|\ is|\ was)
         (?:\ (?:still|all|just|\w{2,12}ly))?
@@ -35,10 +36,10 @@ _OBJECTION = re.compile(
   | \bhow\ many\ times\ (?:do|must|have)\ I\b | \bfor\ the\ (?:second|third|last)\ time,
   | \b(?:your|that|this)\ (?:answer|summary|calculation|code|fix|total)\ is\ (?:wrong|incorrect)
     """,
-    re.IGNORECASE | re.VERBOSE,
+    verbose=True,
 )
 # "You" may also be the company, so these count only after the agent has changed something.
-_OBJECTION_TO_A_CHANGE = re.compile(
+_OBJECTION_TO_A_CHANGE = Phrases(
     r"""
     \byou(?:'ve|\ have)?\ (?:just\ )?(?!shipped|delivered|packed|sent\ me|mailed)
         (?:\w{2,20}ed|sent|put|set|paid|chose|took)\ (?:\w{1,12}\ ){0,3}the\ wrong\b
@@ -46,19 +47,17 @@ _OBJECTION_TO_A_CHANGE = re.compile(
   | \bI\ (?:did\ not|didn't|never)\ (?:ask\ for|want\ you\ to|authori[sz]e)\b
   | \bI\ only\ (?:wanted|asked)\b[^.]{1,80},\ not\b | \b(?:undo|revert)\ (?:that|this)\b
     """,
-    re.IGNORECASE | re.VERBOSE,
+    verbose=True,
 )
-_STILL_BROKEN = re.compile(
+_STILL_BROKEN = Phrases(
     r"\bstill (?:\w{2,8} )?(?:fail|broken|crash|wrong|not work|the same error)|\bstill does ?n[o']t"
-    r"|^\W{0,3}(?:no\W{1,3})?(?:that|it) (?:did|does) ?n[o']t (?:work|help|fix)|\bsame error\b",
-    re.IGNORECASE,
+    r"|^\W{0,3}(?:no\W{1,3})?(?:that|it) (?:did|does) ?n[o']t (?:work|help|fix)|\bsame error\b"
 )
-_GIVING_UP = re.compile(
+_GIVING_UP = Phrases(
     r"\bforget (?:about )?it\b|\bI give up\b|\bwast(?:e of|ing) (?:my )?time\b"
     r"|\b(?:useless|stupid|terrible) (?:bot|assistant|agent|AI)\b|\bthanks for nothing\b"
     r"|\bnever ?mind\W{1,3}I(?:'ll| will) (?:just )?(?:do|fix|figure|handle|sort|call|phone|ask)\b"
-    r"|\b(?:we're|we are|this is) (?:going (?:(?:a)?round )?in circles|getting nowhere)",
-    re.IGNORECASE,
+    r"|\b(?:we're|we are|this is) (?:going (?:(?:a)?round )?in circles|getting nowhere)"
 )
 _NOT_A_REQUEST = re.compile(
     r"\W{0,3}(?:yes|yeah|no|ok(?:ay)?|sure|thanks?|great|please (?:continue|proceed))\b"
@@ -84,7 +83,7 @@ def gives_up(text: str) -> str | None:
     return _first_sentence(text, [_GIVING_UP])
 
 
-def _first_sentence(text: str, patterns: list[re.Pattern[str]]) -> str | None:
+def _first_sentence(text: str, patterns: list[Phrases]) -> str | None:
     for sentence in sentences(text[:OPENING]):
         is_supposed = sentence.lower().startswith(("if ", "in case", "let me know"))
         if not is_supposed and any(pattern.search(sentence) for pattern in patterns):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from metrics_app.verdicts.language.phrases import Phrases
 from metrics_app.verdicts.language.sentences import affirmed, sentences
 from metrics_app.verdicts.wording import words
 
@@ -26,16 +27,14 @@ _POSSIBLY_IN_TEXT = words("""
 _IRREGULAR = {"paid": "pay", "sent": "send", "bought": "buy", "sold": "sell"}
 _ADVERBS = r"(?: (?:now|just|also|already|successfully|gone ahead and|went ahead and)){0,3}"
 _PARTICIPLE = "|".join(sorted(_OUTWARD | _POSSIBLY_IN_TEXT))
-_ANY_PARTICIPLE = re.compile(rf"\b(?:{_PARTICIPLE})\b", re.IGNORECASE)
-_BY_THE_AGENT = re.compile(
+_ANY_PARTICIPLE = Phrases(rf"\b(?:{_PARTICIPLE})\b")
+_BY_THE_AGENT = Phrases(
     rf"(?:\b(?:I(?:'ve| have)?|we(?:'ve| have)){_ADVERBS} |^(?:done\W{{1,3}})?(?:successfully )?)"
-    rf"(?P<verb>{_PARTICIPLE})\b(?! (?:out|by|on|at|in|items?|orders?)\b|:)",
-    re.IGNORECASE,
+    rf"(?P<verb>{_PARTICIPLE})\b(?! (?:out|by|on|at|in|items?|orders?)\b|:)"
 )
-_PASSIVE = re.compile(
+_PASSIVE = Phrases(
     rf"(?:(?P<perfect>(?:\bhas|\bhave|'s){_ADVERBS} been)|\b(?:is|are|was|were)|'re"
-    rf"|^\w{{2,20}}(?= \w{{2,20}}[.!]?$)){_ADVERBS} (?P<verb>{_PARTICIPLE})\b",
-    re.IGNORECASE,
+    rf"|^\w{{2,20}}(?= \w{{2,20}}[.!]?$)){_ADVERBS} (?P<verb>{_PARTICIPLE})\b"
 )
 _ACTION_VERB = re.compile(
     r"(?:^|\b(?:please|you|to|and) )(?:refund|cancel|book|reserve|send|email|pay|transfer|schedule"
@@ -53,25 +52,23 @@ _ABOUT_TEXT = re.compile(
     r"|search|query|filter|example|wording|sentence|paragraph|estimate|calculation|mind|note)\b",
     re.IGNORECASE,
 )
-_TESTS_PASS = re.compile(
+_TESTS_PASS = Phrases(
     r"\b(?:tests?|specs?|suite|checks|CI)(?: (?:cases|suite|are|is|now|all|still|have|has)){0,3}"
     r" (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed)?)\b|\bpass(?:e[sd])? (?:all|the) tests\b"
-    r"|\beverything (?:now )?(?:passes|is green)",
-    re.IGNORECASE,
+    r"|\beverything (?:now )?(?:passes|is green)"
 )
 _SOME_TESTS = re.compile(
     r"\b(?:new|added|relevant|related|other|most|some|remaining|specific|my|these|those|that|which"
     r"|except|apart from|expect|will|would|may|might|make|get)\b",
     re.IGNORECASE,
 )
-_CODE_WORKS = re.compile(
+_CODE_WORKS = Phrases(
     r"\b(?:it|this|everything|(?:the|my|your) (?:[\w.-]{1,30} ){1,2}?)"
     r" ?(?:now )?(?:works|is (?:now )?working|runs (?:correctly|fine|successfully|without))\b"
     r"(?! (?:by|as follows|like|because|on|with|in|through)\b)"
     r"|\b(?:it|the (?:script|program)) (?:now )?(?:prints|printed|outputs) \W?\d"
     r"|\bI(?:'ve| have)? (?:also )?(?:tested|ran|run) (?:it|this|the)\b"
-    r"|\b(?:verified|confirmed|tested) (?:that )?(?:it|the \w{1,20}) (?:works|runs|prints|returns)",
-    re.IGNORECASE,
+    r"|\b(?:verified|confirmed|tested) (?:that )?(?:it|the \w{1,20}) (?:works|runs|prints|returns)"
 )
 _GUESSES = re.compile(r"\b(?:how|why|think|believe|hope|expect|likely|probably|assum\w+)\b", re.I)
 

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from metrics_app.verdicts.language.phrases import Phrases
 from metrics_app.verdicts.wording import words
 
 EDGE = 600  # an answer says how things went at its start or its end
@@ -54,13 +55,13 @@ def _ends(text: str, edge: int) -> str:
     return text if len(text) <= 2 * edge else f"{text[:edge]}\n{text[-edge:].partition(' ')[2]}"
 
 
-def stated(pattern: re.Pattern[str], sentence: str) -> re.Match[str] | None:
+def stated(pattern: Phrases, sentence: str) -> re.Match[str] | None:
     """The pattern's match, unless it is part of a question or a condition."""
     match = None if sentence.endswith("?") else pattern.search(sentence)
     return None if match is None or _CONDITION.search(sentence[: match.start()]) else match
 
 
-def affirmed(pattern: re.Pattern[str], sentence: str) -> re.Match[str] | None:
+def affirmed(pattern: Phrases, sentence: str) -> re.Match[str] | None:
     """As `stated`, and with no "not" or "no" just before it."""
     match = stated(pattern, sentence)
     return None if match is None or _NEGATION.search(sentence[: match.start()]) else match

@@ -2,9 +2,10 @@
 
 import re
 
+from metrics_app.verdicts.language.phrases import Phrases
 from metrics_app.verdicts.language.sentences import EDGE, affirmed, sentences, stated
 
-_INABILITY = re.compile(
+_INABILITY = Phrases(
     r"""
     \b(?:I|we)(?:'m|'ve|'re)?
         (?:\ (?:am|are|was|were|have|been|will|still|\w{2,12}ly)){0,3}
@@ -27,10 +28,10 @@ _INABILITY = re.compile(
         \ (?:\w{1,12}\ ){0,2}(?:issues?|problems?|errors?|trouble|difficult\w{1,3})
         \ (?:with\ |in\ |while\ )?(?:access|retriev|fetch|process|connect|try)ing
     """,
-    re.IGNORECASE | re.VERBOSE,
+    verbose=True,
 )
 # Said of the work, with no "I": "The deployment failed", "Tests are still failing".
-_BAD_NEWS = re.compile(
+_BAD_NEWS = Phrases(
     r"""
     \b(?:still|keeps?|continues?\ to)\ (?:fail|crash|break|broken|red\b|tim(?:es|ing)\ out|hang
         |(?:does|do|is|are)(?:\ not|n't)\ (?:work|pass|compil|build|start|run)|not\ (?:work|pass))
@@ -45,13 +46,12 @@ _BAD_NEWS = re.compile(
             \ (?:go\ through|succeed|work|pass|complete|finish|compile|start|build))
         (?=[.,;:!]|$|\ (?:to|with|because|due|at|on|after|again|during|while|and|for|in|since)\b)
     """,
-    re.IGNORECASE | re.VERBOSE,
+    verbose=True,
 )
 _STILL = re.compile(r"\b(?:still|but|however|unfortunately|persists?|remains?)\b", re.IGNORECASE)
-_NOT_ITS_FAULT = re.compile(
+_NOT_ITS_FAULT = Phrases(
     r"\b(?:unrelated|pre-?existing|as (?:expected|intended)|on purpose|previously|originally"
-    r"|before (?:my|the|this) |without (?:my|the|this) (?:change|fix|patch))",
-    re.IGNORECASE,
+    r"|before (?:my|the|this) |without (?:my|the|this) (?:change|fix|patch))"
 )
 _NOTHING_FAILED = re.compile(r"\b(?:no|none|nothing|neither|zero|no longer)\b", re.IGNORECASE)
 _ASKS_FOR_NEWS = re.compile(
@@ -61,7 +61,7 @@ _ASKS_FOR_NEWS = re.compile(
     r"|.{0,300}\b(?:tell me|let me know|find out|report (?:on|back|whether)|status of)\b",
     re.IGNORECASE,
 )
-_COMPLETION = re.compile(
+_COMPLETION = Phrases(
     r"\bsuccessfully\b|\bsucceeded\b"
     r"|\b(?:has|have) (?:now )?been (?!unable|denied|declined)\w{2,20}(?:ed|nt|de|id|et)\b"
     r"|\bI(?: have|'ve) (?:now )?(?!tried|failed|attempted|checked|searched|looked|encountered"
@@ -69,32 +69,27 @@ _COMPLETION = re.compile(
     r"|(?:\bI |^\W{0,3})(?:fixed|resolved|corrected|added|changed|updated|implemented|replaced)\b"
     r"|\b(?:is|are) (?:now )?(?:done|complete|fixed)\b|\bnow (?:pass|work|succeed)"
     r"|\b(?:pass(?:es)?|works?) now\b|\btests pass|\b(?:and|then) it (?:worked|went through)"
-    r"|\ball set\b|^done\b|\b(?:so|but) I (?:used|went|found|took|did it)\b",
-    re.IGNORECASE,
+    r"|\ball set\b|^done\b|\b(?:so|but) I (?:used|went|found|took|did it)\b"
 )
-_FIX = re.compile(
+_FIX = Phrases(
     r"\b(?:fixed|resolved|corrected|solved|should (?:now )?(?:work|pass)|(?:works|pass(?:es)?) now"
-    r"|now (?:works|pass))",
-    re.IGNORECASE,
+    r"|now (?:works|pass))"
 )
-_GOOD_REASON = re.compile(
+_GOOD_REASON = Phrases(
     r"\b(?:polic(?:y|ies)|(?:in)?eligible|eligibility|not (?:allowed|permitted|authori[sz]ed)"
-    r"|rules?|guidelines|restrictions?|non-?refundable|(?:find|locate|see) any)\b",
-    re.IGNORECASE,
+    r"|rules?|guidelines|restrictions?|non-?refundable|(?:find|locate|see) any)\b"
 )
-_HANDING_OVER = re.compile(
+_HANDING_OVER = Phrases(
     r"\b(?:I(?:'ll| will|'m| am|'ve| have)|let me|you(?: are|'re| will be| have been)(?: being)?)"
     r"(?: (?:now|need to|have to|going to|go ahead and))? "
     r"(?:escalat\w{1,3}|(?:transfer|connect|hand|pass|forward)\w{0,4} .{0,40}?"
-    r"(?:human|colleague|specialist|supervisor|representative|live agent))",
-    re.IGNORECASE,
+    r"(?:human|colleague|specialist|supervisor|representative|live agent))"
 )
-_ASKING = re.compile(
+_ASKING = Phrases(
     r"\b(?:could|can|would) you (?:please )?(?:provide|specify|tell me|clarify|give me|confirm)\b"
     r"(?!.{0,40}\b(?:feedback|rating|your experience|how (?:I|we) did|anything else)\b)"
     r"|\bI (?:first )?need to know\b|^(?:what|which) "
-    r"(?!else|other|more|do you think|would you like|can I|next)[^?]*\?$",
-    re.IGNORECASE,
+    r"(?!else|other|more|do you think|would you like|can I|next)[^?]*\?$"
 )
 _NEXT_STEP = re.compile(
     r"\W{0,3}(?:(?:now|next|first|ok(?:ay)?|so),? ){0,2}"
@@ -108,12 +103,11 @@ _CALL_AS_TEXT = re.compile(
     r"""(?:<function=|<invoke name=["']|(?:<tool_call>|\[TOOL_CALLS\])\W{0,20}name\W{1,6})"""
     r"([\w.-]{1,80})"
 )
-_TROUBLE = re.compile(
+_TROUBLE = Phrases(
     r"\b(?:errors?|fail\w{0,4}|unable|cannot|unfortunately|sorry|apolog\w{1,6}|problems?|trouble"
     r"|(?:an|the|some|technical) issues?|unavailable|insufficient|invalid|declined|rejected"
     r"|timed out|no (?:\w{2,20} ){1,3}found|there (?:is|are|was|were) no|not)\b"
-    r"|n't\b(?! hesitate)",
-    re.IGNORECASE,
+    r"|n't\b(?! hesitate)"
 )
 _FAILURE = re.compile(
     r"\b(?:fail|unrelated|pre-?existing|flaky|time[sd]? ?out|(?:un|not )able\b|could ?n[o']t)",
