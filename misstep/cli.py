@@ -129,4 +129,5 @@ def load_commands() -> typer.Typer:
 def main() -> None:
     # Skip the garbage collection at exit, which takes about a seventh of a short command's CPU.
     atexit.register(gc.freeze)
+    gc.set_threshold(10_000)  # the default of 700 makes it scan every import's objects many times
     load_commands()(prog_name="misstep")

@@ -6,11 +6,12 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 from django.utils.crypto import constant_time_compare
 from django.utils.http import urlsafe_base64_encode
 
 OWNER = "owner"  # whoever can run commands on the server
+OWNER_PATH = "sign-in/"
 LINK_LIFETIME = timedelta(hours=24)
 _SALT = "misstep.owner"
 
@@ -21,7 +22,8 @@ def owner_sign_in_path() -> str:
         username=OWNER, defaults={"is_superuser": True, "password": make_password(None)}
     )
     token = signing.TimestampSigner(salt=_SALT).sign(_state(owner))
-    return reverse("owner_sign_in", kwargs={"token": token.replace(":", ".")})
+    # `reverse` would import every view, which delays the start of the server by a second.
+    return get_script_prefix() + OWNER_PATH + token.replace(":", ".")
 
 
 def owner_for(token: str) -> User | None:

@@ -5,6 +5,7 @@ from django.urls import URLPattern, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from projects_app.accounts import invitations, members, passwords, people, projects, signing_in
+from projects_app.accounts.links import OWNER_PATH
 from projects_app.sign_on import views as sign_on
 
 _api_docs = SpectacularSwaggerSplitView.as_view(
@@ -16,7 +17,7 @@ site = [
     path("projects", projects.project_list, name="projects"),
     path("accounts", people.people, name="people"),
     path("sign-in", signing_in.SignIn.as_view(), name="sign_in"),
-    path("sign-in/<str:token>", signing_in.owner_sign_in, name="owner_sign_in"),
+    path(f"{OWNER_PATH}<str:token>", signing_in.owner_sign_in, name="owner_sign_in"),
     path("sign-on", sign_on.start, name="sign_on"),
     path("sign-on/callback", sign_on.callback, name="sign_on_callback"),
     path("sign-on/connect", sign_on.confirm_connection, name="sign_on_connect"),
