@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
+from django.dispatch import Signal
 
 from traces_app.database.pending import lock_traces
 from traces_app.models import Trace, first_that_fit
@@ -19,6 +20,8 @@ _MAX_TURNS = 10_000
 # A trace whose leases keep expiring may be killing the worker, so it is then analysed alone.
 _MAX_ATTEMPTS_IN_BATCH = 2
 _FREE = Q(leased_until=None) | Q(leased_until__lt=Now())
+
+backlog_found = Signal()  # more traces are due than a batch can take
 
 _FINISH = """
     UPDATE traces_app_trace AS trace
@@ -94,6 +97,8 @@ def _one_batch(due: QuerySet[Trace]) -> list[Trace]:
     if retried := [trace for trace in offered if trace.attempts >= _MAX_ATTEMPTS_IN_BATCH]:
         return retried[:1]
     batch = list(first_that_fit(offered, _BATCH_SPANS))
+    if len(batch) < len(offered) or len(offered) == _BATCH_TRACES:
+        backlog_found.send(None)
     last = batch[-1] if len(batch) > 1 else None
     if last and last.conversation:
         # It is taken whole, or each batch of its turns would analyse the whole conversation again.

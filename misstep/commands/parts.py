@@ -8,7 +8,7 @@ import typer
 from misstep.cli import DataDir, Host, Port, app, console, open_store, plain_errors
 from misstep.operations.logs import log_to_stderr
 from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address
-from misstep.server.worker_pool import WorkerPool
+from misstep.server.worker_pool import NICENESS, WorkerPool
 from misstep.storage.data_directory import DataDirectory
 
 PANEL = "One part of a team set-up"
@@ -85,6 +85,7 @@ def worker(
             raise typer.Exit(WorkerPool(processes, with_beat=with_beat).run())
 
         # The pool starts each of its processes with --report-to.
+        os.nice(NICENESS)
         from misstep.storage.store import set_up_django
 
         set_up_django(directory)

@@ -70,7 +70,9 @@ class Child:
             stdin=subprocess.DEVNULL,
             pass_fds=self.pass_fds,
             preexec_fn=die_with_parent,
-            start_new_session=True,  # Ctrl-C reaches only the supervisor, which passes it on
+            # Ctrl-C reaches only the supervisor, which passes it on. It is not a new session,
+            # because Linux may share the cores equally among sessions, whatever their niceness.
+            process_group=0,
         )
         return True
 

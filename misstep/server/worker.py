@@ -17,13 +17,12 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
 
-from metrics_app.analysis.claims import any_waiting_for
+from metrics_app.analysis.claims import any_waiting_for, backlog_found
 from misstep.celery import app
 from misstep.operations.tasks import running_processes
 from misstep.server.worker_pool import REPORT_SECONDS, Report
 from traces_app.database.pending import wake_analysis
 
-NICENESS = 5  # when cores are scarce, pages and senders come before the analysis
 MAX_IDLE_SECONDS = 20  # while traces wait; beat sends a task every five
 MAX_SECONDS_BETWEEN_QUERIES = 300  # within a task
 
@@ -33,15 +32,20 @@ class Activity:
 
     def __init__(self) -> None:
         self.is_connected = False  # to the broker
-        self.is_busy = self.has_job = False
+        self.is_busy = self.is_behind = self.has_job = False
         self.last_progress = time.monotonic()
+        self.has_news = threading.Event()  # the next report should not wait for its turn
 
     def task_started(self, **_: object) -> None:
         self.last_progress, self.is_busy = time.monotonic(), True
 
     def task_ended(self, **_: object) -> None:
         self.has_job = bool(running_processes())
-        self.last_progress, self.is_busy = time.monotonic(), False
+        self.last_progress, self.is_busy, self.is_behind = time.monotonic(), False, False
+
+    def fell_behind(self, **_: object) -> None:
+        self.is_behind = True
+        self.has_news.set()
 
     def record_query(self, execute: Callable[..., Any], *query: Any) -> Any:
         self.last_progress = time.monotonic()
@@ -50,7 +54,9 @@ class Activity:
     def report(self) -> Report:
         seconds = time.monotonic() - self.last_progress
         if self.is_busy:
-            return Report.STUCK if seconds > MAX_SECONDS_BETWEEN_QUERIES else Report.BUSY
+            if seconds > MAX_SECONDS_BETWEEN_QUERIES:
+                return Report.STUCK
+            return Report.BEHIND if self.is_behind else Report.BUSY
         if seconds > MAX_IDLE_SECONDS:
             if _traces_are_waiting() and not self.is_busy:
                 return Report.STUCK
@@ -63,13 +69,13 @@ _activity = Activity()
 
 def run_worker(report_to: int, *, with_beat: bool) -> None:
     """Run tasks one at a time, and write reports to the supervisor's pipe."""
-    os.nice(NICENESS)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery prints a line whenever a process stops
     # Celery's warning about running as root concerns pickled messages, and ours are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     signals.task_prerun.connect(_replace_broken_connection)
     signals.task_prerun.connect(_activity.task_started)
     signals.task_postrun.connect(_activity.task_ended)
+    backlog_found.connect(_activity.fell_behind)
     signals.worker_ready.connect(_on_ready)
     if with_beat:
         signals.worker_ready.connect(_start_beat_thread)
@@ -114,7 +120,8 @@ def _keep_reporting(pipe: int) -> None:
             os._exit(1)
         if _activity.is_connected:
             _touch_heartbeat_file()
-        time.sleep(REPORT_SECONDS)
+        _activity.has_news.wait(REPORT_SECONDS)
+        _activity.has_news.clear()
 
 
 def _traces_are_waiting() -> bool:

@@ -19,6 +19,7 @@ MAX_START_SECONDS = 120
 BUSY_SECONDS = 1.5
 UNNEEDED_SECONDS = 30
 STOP_SECONDS = 15  # enough to finish a task
+NICENESS = 5  # when cores are scarce, pages and senders come before the analysis
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class Report(IntEnum):
     BUSY = 1
     HAS_JOB = 2  # free for tasks, but stopping it would end a background job that it started
     STUCK = 3
+    BEHIND = 4  # busy, and more traces are waiting than it could take
 
 
 class WorkerProcess(Child):
@@ -56,9 +58,9 @@ class WorkerProcess(Child):
             super().tick()
 
     def is_occupied(self) -> bool:
-        """Whether new work would wait for it: it is on a long task, or has gone silent."""
+        """Whether new work would wait for it: it is behind, on a long task, or has gone silent."""
         waited = max(self.busy_seconds, self.silent_seconds)
-        return self.report is not None and waited > BUSY_SECONDS
+        return self.report is Report.BEHIND or (self.report is not None and waited > BUSY_SECONDS)
 
     def close(self) -> None:
         for end in self._pipe:

@@ -10,6 +10,7 @@ from django.db import connection
 from django.utils import timezone
 
 from ingest.storage import store_traces
+from metrics_app.analysis import claims
 from misstep.server import worker, worker_pool
 from misstep.server.supervisor import TICK_SECONDS, stop
 from misstep.server.worker_pool import Report, WorkerPool, WorkerProcess
@@ -61,6 +62,22 @@ def test_it_grows_to_its_limit_under_load_and_shrinks_to_one(pool):
     run(pool, 1, Report.IDLE, Report.IDLE)
     assert pool.processes == [first]
     assert [each.is_running() for each in (first, *others)] == [True, False, False]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(("traces", "processes"), [(1, 1), (2, 2)])
+def test_a_backlog_starts_another_process_at_once(pool, project, monkeypatch, traces, processes):
+    monkeypatch.setattr(claims, "_BATCH_SPANS", 2)
+    for _ in range(traces):
+        store_traces(project, Script().say("Hello.").request())
+    activity = worker.Activity()
+    claims.backlog_found.connect(activity.fell_behind)
+
+    activity.task_started()
+    claims.claim(project.traces.all())
+    run(pool, TICK_SECONDS, activity.report())
+
+    assert len(pool.processes) == processes
 
 
 @pytest.mark.parametrize(
