@@ -5,10 +5,6 @@ DRF's `CursorPagination` cannot do this. Its cursor holds one sort key and an of
 It also has no `page` parameter. The cursor here holds the key and the primary key.
 """
 
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from rest_framework import exceptions
@@ -17,18 +13,7 @@ from rest_framework.utils.urls import remove_query_param, replace_query_param
 
 from review_app.runs.ordering import DEFAULT_SORT, SORTS, Order
 from traces_app.models.runs import SORT_KEYS
-from traces_app.text import storable
 from traces_app.web.api import Pages
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_CURSOR = re.compile(r"(.*)-([0-9]{1,18})", re.DOTALL)  # the last run's sort key and primary key
-_READ_KEY: dict[str, Callable[[str], Any]] = {
-    "time": lambda text: _EPOCH + int(text) * _MICROSECOND,
-    "task": storable,
-    "outcome": storable,
-    "steps": int,
-}
 
 
 class RunPages(Pages):
@@ -39,20 +24,14 @@ class RunPages(Pages):
         if sort not in SORTS:
             raise exceptions.ParseError(f"sort: Choose one of {', '.join(SORTS)}.")
         order = Order.named(sort)
-        if "after" in request.query_params:
-            runs = order.after(queryset, *_read_cursor(request.query_params["after"], order))
-        else:
+        if "after" not in request.query_params:
             runs = order.apply(queryset)
+        elif place := order.read_cursor(request.query_params["after"]):
+            runs = order.after(queryset, *place)
+        else:
+            raise exceptions.ParseError("after: Use the previous page's `next` link unchanged.")
         page = super().paginate_queryset(runs.values_list(SORT_KEYS[order.name], "pk"), request)
         if self.next:
-            key, pk = page[-1]
-            cursor = f"{(key - _EPOCH) // _MICROSECOND if order.name == 'time' else key}-{pk}"
+            cursor = order.cursor(*page[-1])
             self.next = replace_query_param(remove_query_param(self.next, "page"), "after", cursor)
         return [pk for _, pk in page]
-
-
-def _read_cursor(cursor: str, order: Order) -> tuple[Any, int]:
-    with suppress(ValueError, OverflowError):
-        if parts := _CURSOR.fullmatch(cursor):
-            return _READ_KEY.get(order.name, float)(parts[1]), int(parts[2])
-    raise exceptions.ParseError("after: Use the previous page's `next` link unchanged.")

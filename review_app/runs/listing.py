@@ -13,7 +13,7 @@ from review_app.reviews.queue import Mode
 from review_app.runs.filter_menu import filter_menu
 from review_app.runs.matches import STEPS_LISTED, counted_by
 from review_app.runs.paging import page_of
-from review_app.runs.place import Place, number_in
+from review_app.runs.place import Place
 from review_app.runs.saved_views import view_tabs
 from traces_app.access.gates import Role, project_page
 from traces_app.filtering.run_filter import runs_with_id
@@ -23,7 +23,6 @@ from traces_app.models.runs import STRIP_LETTERS
 from traces_app.text import storable
 from traces_app.vocabulary import FindingKind
 
-_MANY_RUNS = 10_000
 _BADGES_PER_ROW = 2  # including the cause
 
 _TONES = {letter: look for look, letter in STRIP_LETTERS.items()} | {
@@ -81,7 +80,7 @@ class Row:
 @project_page(Role.VIEWER)
 def runs(request: Any, project: Project) -> HttpResponse:
     place = Place.of(request, queued=False)
-    listed = page_of(place.order.apply(place.runs), number_in(request.GET, "page") or 1)
+    listed = page_of(place.runs, place.order, request.GET.get("page", ""))
     page = listed.page
     hidden = _hidden_reviews(Reader.of(request, project, request.role), list(page))
     query = place.query(page=None)
@@ -90,19 +89,20 @@ def runs(request: Any, project: Project) -> HttpResponse:
     views, search = list(project.views.all()), request.GET.get("q", "").strip()
     context = {
         "page": page,
+        "listed": listed,
+        "count": listed.count,
         "rows": [
             Row(run, place.run_url(run.trace_id), run.pk in hidden, matches.get(run.pk, []))
             for run in page
         ],
         "counted": counted,
-        "total": counted and page.paginator.count < _MANY_RUNS and counted.total(place.runs),
+        "total": counted and not listed.has_more and counted.total(place.runs),
         "searched_by_id": bool(search) and runs_with_id(project, storable(search)) is not None,
         "quoted_search": f'"{search}"',
         "has_runs": bool(page) or project.runs.exists(),
         "headings": place.order.headings(),
         "query": query,
         "modes": {mode.value: place.query(mode=mode, page=None) for mode in Mode},
-        "to_review": listed.to_review,
         "views": views,
         "view_tabs": view_tabs(place, views),
     }
@@ -111,11 +111,12 @@ def runs(request: Any, project: Project) -> HttpResponse:
 
 @project_page(Role.VIEWER)
 @selects
-def matching_steps(request: Any, selection: Selection) -> HttpResponse:
-    """The start of "21 failed calls in 13 runs", for lists that are too long to wait for it."""
+def totals(request: Any, selection: Selection) -> HttpResponse:
+    """Such as "21 failed calls in 13 runs", for a list that is too long to wait for it."""
     counted = counted_by(request.GET)
-    context = {"counted": counted, "total": counted and counted.total(selection.runs)}
-    return render(request, "review_app/runs/matching_steps.html", context)
+    total = counted and counted.total(selection.runs)
+    context = {"counted": counted, "total": total, "count": selection.runs.count()}
+    return render(request, "review_app/runs/totals.html", context)
 
 
 def _hidden_reviews(reader: Reader, listed: list[Run]) -> set[int]:

@@ -20,7 +20,7 @@ _OF_A_RUN = [
 
 pages = [
     path("runs", listing.runs, name="runs"),
-    path("runs/matching-steps", listing.matching_steps, name="matching_steps"),
+    path("runs/matching-steps", listing.totals, name="run_totals"),
     path("runs/views", saved_views.save_view, name="save_view"),
     path("runs/views/<int:pk>/delete", saved_views.delete_view, name="delete_view"),
     path("runs/trials", trials.trials, name="trials"),

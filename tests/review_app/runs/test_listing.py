@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from tests.cast import Script, make_run, record
+from review_app.runs import paging
+from tests.cast import Script, make_run, make_runs, record
 from tests.metrics_app.figures.shop import fill
 from tests.people import member
 
@@ -104,11 +105,34 @@ def test_a_list_states_the_count_that_led_to_it(project, ann, query, line):
 
 
 def test_a_long_list_fetches_that_count_afterwards(project, ann, monkeypatch):
-    record(project, Script().call("pay", {"id": 1}, error="Down").call("pay", error="Down"))
-    monkeypatch.setattr("review_app.runs.listing._MANY_RUNS", 1)
+    twice = Script().call("pay", {"id": 1}, error="Down").call("pay", error="Down")
+    record(project, twice, Script().call("pay", error="Down"))
+    monkeypatch.setattr(paging, "MAX_COUNTED", 1)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 1)
     later = f"{RUNS}/matching-steps?fell_short=tool_success"
     assert f'hx-get="{later}"' in ann.get(f"{RUNS}?fell_short=tool_success").text
-    assert ann.get(later).text.strip() == "2 failed calls in"
+    assert ann.get(later).text.strip() == "3 failed calls in 2 runs"
+
+
+def test_the_next_page_repeats_no_run_and_goes_past_those_counted(project, ann, monkeypatch):
+    monkeypatch.setattr(paging, "MAX_COUNTED", 60)
+    make_runs(project, [{"step_count": steps} for steps in range(1, 121)])
+    first = ann.get(f"{RUNS}?sort=steps")
+    make_run(project, step_count=0)
+    second = ann.get(RUNS + href(first, "Next"))
+    third = ann.get(RUNS + href(second, "Next"))
+
+    rows = [row for page in (first, second, third) for row in page.context["rows"]]
+    assert [row.run.step_count for row in rows] == list(range(1, 121))
+    assert line_under_heading(first) == "60+ runs, all time"
+    assert "101–120 of 60+" in words(third.text)
+    assert 'rel="next"' not in third.text
+
+
+@pytest.mark.parametrize("page", ["2:nonsense", "2:1e999-1", "2:1-1"])
+def test_a_key_that_leads_nowhere_leaves_the_number_to_decide(project, ann, page):
+    make_run(project)
+    assert len(ann.get(RUNS, {"page": page}).context["rows"]) == 1
 
 
 _FILLER = "lorem ipsum " * 200

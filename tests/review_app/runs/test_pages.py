@@ -70,7 +70,7 @@ def test_a_page_of_the_list_and_its_counts(project, ann, asked, number, steps):
     shown = ann.get(RUNS, {"sort": "steps", "page": asked}).context
 
     assert [row.run.step_count for row in shown["rows"]] == list(steps)
-    assert (shown["page"].number, shown["page"].paginator.count, shown["to_review"]) == (
+    assert (shown["page"].number, shown["count"], shown["listed"].to_review) == (
         number,
         100,
         25,
