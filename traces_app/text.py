@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from traces_app.web.formatting import number
+
 LABEL_LENGTH = 200  # at four bytes a character, three labels still fit one B-tree entry
 PREVIEW_LENGTH = 240
 LONG_PREVIEW_LENGTH = 10_000
@@ -43,7 +45,7 @@ def decode_escapes(escapes: re.Match[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def shorten(text: str, length: int) -> str:

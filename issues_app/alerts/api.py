@@ -25,7 +25,6 @@ from issues_app.monitors.listing import as_watched, silence_of, task_types_of, t
 from issues_app.notifying.announcing import queue_test
 from issues_app.notifying.channels import add_channel, channels_of, status_of
 from traces_app.access.gates import ProjectAPIView, Role
-from traces_app.web.validation import valid
 
 
 @contextmanager
@@ -43,7 +42,7 @@ class AlertsView(ProjectAPIView):
     def get(self, request: Request) -> Response:
         """The monitors' alerts, newest first."""
         alerts = self.project.alerts.all()
-        if state := valid(AlertQuerySerializer(data=request.query_params)).get("state"):
+        if state := self.query(AlertQuerySerializer).get("state"):
             alerts = alerts.filter(ended_at__isnull=state == "firing")
         return self.paged(alerts, self.get_serializer)
 
@@ -62,7 +61,7 @@ class MonitorsView(ProjectAPIView):
     def post(self, request: Request) -> Response:
         """Add a fixed threshold on one metric of the latest runs."""
         with _as_bad_request():
-            monitor = add_monitor(self.project, **valid(NewMonitorSerializer(data=request.data)))
+            monitor = add_monitor(self.project, **self.body(NewMonitorSerializer))
         is_firing = monitor.alerts.filter(ended_at=None).exists()
         return Response(MonitorSerializer(as_watched(monitor, is_firing=is_firing)).data, 201)
 
@@ -90,7 +89,7 @@ class ChannelsView(ProjectAPIView):
         """Add a channel. This needs the session of an installation admin."""
         require_installation_admin(request)
         with _as_bad_request():
-            channel = add_channel(self.project, **valid(ChannelSerializer(data=request.data)))
+            channel = add_channel(self.project, **self.body(ChannelSerializer))
         return Response(ChannelSerializer(status_of(channel)).data, status=201)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from metrics_app.charts.shapes import Chart, Point, Series, counting
+from metrics_app.charts.shapes import Chart, Point, Series
 from metrics_app.charts.timelines import bars_over_time, position_among
 from metrics_app.figures.extents import extents
 from metrics_app.figures.periods import Period, period_index, periods_between
@@ -16,6 +16,7 @@ from metrics_app.statistics.rates import Rate, proportion
 from traces_app.filtering.across_runs import Runs
 from traces_app.filtering.selection import Selection
 from traces_app.models import Issue, IssueEvent
+from traces_app.text import counted
 from traces_app.web.formatting import label, number, percent
 
 _MAX_ROWS = 8
@@ -98,7 +99,7 @@ def _shares(own: Selection, by: str, hits: Counts, totals: Counts) -> list[Share
 def _bar(own: Selection, period: Period, hits: int, runs: int) -> Point:
     text = "no runs of its task types"
     if runs:
-        text = f"{number(hits)} of {counting(runs, 'run')} ({percent(hits / runs)})"
+        text = f"{number(hits)} of {counted(runs, 'run')} ({percent(hits / runs)})"
     return Point(period.label, hits, text, period.of(own.narrow(has_times=True)).url())
 
 

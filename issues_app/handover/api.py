@@ -15,7 +15,6 @@ from metrics_app.dashboard.selecting import FILTER_PARAMETERS, SelectionAPIView
 from metrics_app.figures.error_responses import ErrorResponses, responses_to
 from review_app.reviews.serializers import AnyTextField
 from traces_app.text import LABEL_LENGTH, LONG_PREVIEW_LENGTH
-from traces_app.web.validation import valid
 
 
 class BriefSerializer(serializers.Serializer[Any]):
@@ -49,6 +48,6 @@ class RecoveriesView(SelectionAPIView):
     )
     def get(self, request: Request) -> Response:
         """The responses that recovered from errors like this one, best first, with examples."""
-        asked = valid(RecoveriesQuerySerializer(data=request.query_params))
+        asked = self.query(RecoveriesQuerySerializer)
         found = responses_to(self.selection().without("tool"), **asked)
         return Response(msgspec.to_builtins(found))

@@ -24,7 +24,6 @@ from metrics_app.dashboard.selecting import FILTER_PARAMETERS, SelectionAPIView
 from review_app.api.views import OneRunView
 from traces_app.database.locks import lock_issues
 from traces_app.models import Issue, IssueEvent, IssueStatus
-from traces_app.web.validation import valid
 
 _STATUS_PARAMETER = OpenApiParameter("status", enum=IssueStatus.values, many=True)
 _TERMS = {
@@ -44,7 +43,7 @@ class IssuesView(SelectionAPIView):
     )
     def get(self, request: Request) -> Response:
         """Issues, costliest first. Under filters, those that have a run among the selected."""
-        statuses = valid(IssueQuerySerializer(data=request.query_params))["status"]
+        statuses = self.query(IssueQuerySerializer)["status"]
         return self.paged(issues_of(self.selection(), statuses), IssueSerializer)
 
 
@@ -74,7 +73,7 @@ class IssueView(OneIssueView):
     @extend_schema(request=IssueChangeSerializer)
     def patch(self, request: Request, number: int) -> Response:
         """Rename, assign, link, resolve, ignore or reopen it. If one change fails, none is made."""
-        issue, given = self.issue(number), valid(IssueChangeSerializer(data=request.data))
+        issue, given = self.issue(number), self.body(IssueChangeSerializer)
         with transaction.atomic():
             lock_issues(self.project)
             issue.refresh_from_db()
@@ -128,7 +127,7 @@ class IssueCommentsView(OneIssueView):
     @extend_schema(responses={201: IssueEventSerializer})
     def post(self, request: Request, number: int) -> Response:
         """Add a comment."""
-        issue, given = self.issue(number), valid(IssueEventSerializer(data=request.data))
+        issue, given = self.issue(number), self.body(IssueEventSerializer)
         added = editing.comment(issue, given["text"], self.reviewer)
         return Response(IssueEventSerializer(added).data, status=201)
 
@@ -139,7 +138,7 @@ class IssueMergeView(OneIssueView):
     @extend_schema(responses=IssueWithExamplesSerializer)
     def post(self, request: Request, number: int) -> Response:
         """Merge this issue into another, which is returned."""
-        issue, given = self.issue(number), valid(IssueMergeSerializer(data=request.data))
+        issue, given = self.issue(number), self.body(IssueMergeSerializer)
         into = self.issue(given["into"])
         editing.merge(issue, into, self.reviewer)
         return self.shown(into)
@@ -151,7 +150,7 @@ class IssueRunView(OneIssueView, OneRunView):
     def put(self, request: Request, number: int, trace_id: str) -> Response:
         """Add a run to the issue, whatever the grouping says."""
         issue, run = self.issue(number), self.run(trace_id)
-        step = valid(IssueRunSerializer(data=request.data))["step"]
+        step = self.body(IssueRunSerializer)["step"]
         editing.add_run(issue, run, self.reviewer, step)
         return Response(IssueRunSerializer(issue.issue_runs.get(run=run)).data)
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from metrics_app.statistics.rates import Rate
-from traces_app.web.formatting import number, percent
+from traces_app.text import counted
+from traces_app.web.formatting import percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,17 +38,13 @@ class Chart:
     height: int
 
 
-def counting(n: int, unit: str) -> str:
-    return f"{number(n)} {unit}{'' if n == 1 else 's'}"
-
-
 def rate_point(label: str, rate: Rate, url: str, unit: str = "run", **more: Any) -> Point:
-    text = f"nothing to judge in {counting(rate.n, unit)}" if rate.n else "nothing to judge"
+    text = f"nothing to judge in {counted(rate.n, unit)}" if rate.n else "nothing to judge"
     if rate.value is not None:
         interval = f"{percent(rate.low)} to {percent(rate.high)}"
-        text = f"{percent(rate.value)} of {counting(rate.n, unit)} ({interval})"
+        text = f"{percent(rate.value)} of {counted(rate.n, unit)} ({interval})"
     return Point(label, rate.value, text, url, rate.low, rate.high, **more)
 
 
 def count_point(label: str, runs: int, url: str, **more: Any) -> Point:
-    return Point(label, runs, counting(runs, "run"), url, **more)
+    return Point(label, runs, counted(runs, "run"), url, **more)

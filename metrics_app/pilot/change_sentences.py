@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from metrics_app.charts.shapes import counting
 from metrics_app.pilot.changes import Change
 from metrics_app.pilot.measures import MEASURES
 from metrics_app.pilot.observing import MAX_TESTED_RUNS, Observed
 from metrics_app.pilot.sides import Sides
+from traces_app.text import counted
 
 _NAMED_CHANGES = 3
 _FEW_TASKS = 20
@@ -39,7 +39,7 @@ def headline(sides: Sides, changes: Sequence[Change], old: Observed, new: Observ
         return f"{where}, no metric changed by more than chance would explain."
     named = [_clause(each) for each in clear[:_NAMED_CHANGES]]
     if more := len(clear) - len(named):
-        named.append(f"{counting(more, 'more metric')} changed")
+        named.append(f"{counted(more, 'more metric')} changed")
     return f"{where}, {get_text_list([*named], 'and')}."
 
 
@@ -49,7 +49,7 @@ def notes(changes: Sequence[Change], old: Observed, new: Observed) -> Iterator[s
         return
     if tasks < _FEW_TASKS:
         yield (
-            f"One side has only {counting(tasks, 'task')} to compare, so even a large change can "
+            f"One side has only {counted(tasks, 'task')} to compare, so even a large change can "
             "go unnoticed. Trials of one task count once."
         )
     basis = next((each.basis for each in changes if each.metric == "success"), None)

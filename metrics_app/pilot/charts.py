@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from metrics_app.charts import plots
-from metrics_app.charts.shapes import Chart, Point, Series, counting, rate_point
+from metrics_app.charts.shapes import Chart, Point, Series, rate_point
 from metrics_app.pilot.comparing import Comparison
 from metrics_app.pilot.context import Harm
 from metrics_app.pilot.critic import Critic
 from metrics_app.pilot.effects import TaskTypeEffect
-from traces_app.text import shorten
+from traces_app.text import counted, shorten
 from traces_app.web.formatting import percent, points
 
 _COLOURS = {"on": "ok", "off": "error"}
@@ -80,7 +80,7 @@ def _task_type_point(effect: TaskTypeEffect, url_of: Callable[[str], str]) -> Po
     return Point(
         label=effect.task_type,
         value=effect.delta,
-        text=f"{points(effect.delta)} over {counting(effect.pairs, 'pair')}; "
+        text=f"{points(effect.delta)} over {counted(effect.pairs, 'pair')}; "
         f"the baseline fails {percent(effect.failure_rate)}",
         url=url_of(effect.task_type),
         low=effect.delta_low,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from metrics_app.charts.shapes import counting
 from metrics_app.pilot.effects import Effect, TaskTypeEffect
 from metrics_app.pilot.unpaired import Unpaired
+from traces_app.text import counted
 from traces_app.web.formatting import number, percent, points
 
 SMALL_PILOT = 50
@@ -30,10 +30,10 @@ def summary(baseline: str, candidate: str, effect: Effect, unpaired: Unpaired | 
         )
     if not (effect.recovered or effect.disrupted):
         return (
-            f"{candidate} ended like {baseline} in all {counting(effect.pairs, 'pair')}: "
+            f"{candidate} ended like {baseline} in all {counted(effect.pairs, 'pair')}: "
             "it recovered nothing and disrupted nothing."
         )
-    did = f"recovered {counting(effect.recovered, 'run')} and disrupted {number(effect.disrupted)}"
+    did = f"recovered {counted(effect.recovered, 'run')} and disrupted {number(effect.disrupted)}"
     if effect.verdict == "inconclusive":
         return (
             f"It is not clear whether {candidate} helps: against {baseline} it {did} "
@@ -66,7 +66,7 @@ def notes(
     elif effect.verdict == "inconclusive":
         yield "The gains and losses cancel exactly, so there is no change to confirm."
     if effect.pairs < SMALL_PILOT:
-        yield f"This pilot is small: {counting(effect.pairs, 'pair')}. Aim for {SMALL_PILOT}."
+        yield f"This pilot is small: {counted(effect.pairs, 'pair')}. Aim for {SMALL_PILOT}."
 
 
 def p_value_text(p_value: float) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from metrics_app.charts.shapes import Chart, counting
+from metrics_app.charts.shapes import Chart
 from metrics_app.dashboard import filter_bar as bar
 from metrics_app.dashboard.cells import cell_of, joined
 from metrics_app.dashboard.filter_words import describe_period
@@ -20,7 +20,6 @@ from traces_app.web.formatting import percent
 
 register = template.Library()
 register.filter("over", ratio)
-register.filter(counting)
 
 
 @register.simple_tag(takes_context=True)

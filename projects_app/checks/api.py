@@ -16,7 +16,6 @@ from projects_app.checks.serializers import (
     QuestionPreviewSerializer,
 )
 from traces_app.access.gates import ProjectAPIView
-from traces_app.web.validation import valid
 
 
 class ChecksView(ProjectAPIView):
@@ -30,7 +29,7 @@ class ChecksView(ProjectAPIView):
     @extend_schema(responses={201: CheckSerializer})
     def post(self, request: Request) -> Response:
         """Add a check. It applies to stored and later runs."""
-        check = valid(CheckSerializer(data=request.data))
+        check = self.body(CheckSerializer)
         save_check(self.project, check)
         return Response(check.as_json(), status=201)
 
@@ -47,7 +46,7 @@ class ChecksView(ProjectAPIView):
         return self._load(request, remove_others=False)
 
     def _load(self, request: Request, *, remove_others: bool) -> Response:
-        checks = valid(CheckListSerializer(data=request.data))["checks"]
+        checks = self.body(CheckListSerializer)["checks"]
         load_checks(self.project, checks, remove_others=remove_others)
         return self.get(request)
 
@@ -62,7 +61,7 @@ class CheckView(ProjectAPIView):
     def put(self, request: Request, name: str) -> Response:
         """Change or rename a check."""
         stored = check_named(self.project, name)
-        check = valid(CheckSerializer(data=request.data))
+        check = self.body(CheckSerializer)
         save_check(self.project, check, replacing=stored.name)
         return Response(check.as_json())
 
@@ -88,7 +87,7 @@ class CheckPreviewView(ProjectAPIView):
 
         A question is put to the judge for ten runs, in the background. That needs the judge on.
         """
-        check = valid(CheckSerializer(data=request.data))
+        check = self.body(CheckSerializer)
         if not check.question:
             return Response(CheckPreviewSerializer(preview(self.project, check)).data)
         try:

@@ -16,7 +16,6 @@ from projects_app.judge.serializers import (
 from projects_app.judge.status import judge_status
 from review_app.api.views import OneRunView
 from traces_app.access.gates import ProjectAPIView, Role
-from traces_app.web.validation import valid
 
 
 class JudgeView(ProjectAPIView):
@@ -31,7 +30,7 @@ class JudgeView(ProjectAPIView):
     def patch(self, request: Request) -> Response:
         """Change the settings that are given. No run is analysed or judged again."""
         try:
-            change_settings(self.project, **valid(JudgeChoicesSerializer(data=request.data)))
+            change_settings(self.project, **self.body(JudgeChoicesSerializer))
         except JudgeOffError as error:
             return _conflict(error)
         return self.get(request)

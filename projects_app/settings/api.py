@@ -13,7 +13,6 @@ from projects_app.settings.serializers import PrivacySerializer, SettingsSeriali
 from traces_app.access.gates import ProjectAPIView, Role
 from traces_app.database.pending import change_settings
 from traces_app.project_settings import ProjectSettings
-from traces_app.web.validation import valid
 
 
 class SettingsView(ProjectAPIView):
@@ -26,7 +25,7 @@ class SettingsView(ProjectAPIView):
 
     def patch(self, request: Request) -> Response:
         """Replace the settings that are given, and have the stored runs analysed again."""
-        changes = valid(SettingsSerializer(data=request.data))
+        changes = self.body(SettingsSerializer)
         change_settings(self.project, lambda old: _changed(old, changes))
         return self.get(request)
 
@@ -41,7 +40,7 @@ class PrivacyView(ProjectAPIView):
 
     def patch(self, request: Request) -> Response:
         """Redaction applies to spans that arrive from now on; an age limit within the hour."""
-        save_columns(self.project, **valid(PrivacySerializer(data=request.data)))
+        save_columns(self.project, **self.body(PrivacySerializer))
         return self.get(request)
 
 

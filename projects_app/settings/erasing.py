@@ -17,7 +17,6 @@ from traces_app.database.deletion import Amount, amount_of, delete_traces
 from traces_app.filtering.selection import Selection
 from traces_app.models import Project, Trace
 from traces_app.redaction import redactor_of
-from traces_app.web.validation import valid
 
 ATTRIBUTE_PATTERN = r"^[^=]+=\s*\S"
 ATTRIBUTE_HINT = "Write it as key=value, such as user.id=1042."
@@ -59,7 +58,7 @@ class EraseView(ProjectAPIView):
     @extend_schema(operation_id="erase")
     def post(self, request: Request) -> Response:
         """Delete every run that has this attribute, and what was derived from its text."""
-        given = valid(EraseSerializer(data=request.data))
+        given = self.body(EraseSerializer)
         traces = traces_to_erase(self.project, given["attribute"])
         amount = amount_of(traces) if given["dry_run"] else erase(self.project, traces)
         return Response({"dry_run": given["dry_run"], **asdict(amount)})

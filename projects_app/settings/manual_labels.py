@@ -16,7 +16,6 @@ from rest_framework.response import Response
 from traces_app.access.gates import ProjectAPIView, Role, project_page
 from traces_app.entries.entering import Entry, enter
 from traces_app.models import Project
-from traces_app.web.validation import valid
 
 LABEL_NAMES = ("task_type", "task_id", "trial", "variant", "complexity")
 _BATCH_TRACES = 500
@@ -68,6 +67,6 @@ class ManualLabelsView(ProjectAPIView):
     @extend_schema(parameters=[LabelNameSerializer], responses={204: None})
     def delete(self, request: Request) -> Response:
         """Clear one label on all those runs, so that spans and settings decide it again."""
-        asked = valid(LabelNameSerializer(data=request.query_params))
+        asked = self.query(LabelNameSerializer)
         clear_manual_label(self.project, asked["name"])
         return Response(status=204)

@@ -91,7 +91,7 @@ class UndoView(ProjectAPIView):
     @extend_schema(request=IdsSerializer, responses=ProposalSerializer(many=True))
     def post(self, request: Request) -> Response:
         """Make these proposals again. Answers with those that are still accepted."""
-        proposals.undo_accepting(self.project, valid(IdsSerializer(data=request.data))["ids"])
+        proposals.undo_accepting(self.project, self.body(IdsSerializer)["ids"])
         return _listed(self, proposals.accepted_proposals(self.project))
 
 

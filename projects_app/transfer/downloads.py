@@ -15,7 +15,6 @@ from projects_app.transfer.negotiation import IgnoreAcceptHeader
 from projects_app.transfer.serializers import ExportQuerySerializer
 from traces_app.access.gates import Role, project_page
 from traces_app.filtering.selection import Selection
-from traces_app.web.validation import valid
 
 
 class ExportView(SelectionAPIView):
@@ -28,7 +27,7 @@ class ExportView(SelectionAPIView):
     )
     def get(self, request: Request) -> Any:
         """The runs that pass the filters as a file: whole, as recoveries or as regression cases."""
-        asked = valid(ExportQuerySerializer(data=request.query_params))
+        asked = self.query(ExportQuerySerializer)
         return _download(self.selection(), EXPORTS[asked["format"]])
 
 

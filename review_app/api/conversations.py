@@ -12,7 +12,6 @@ from traces_app.access.gates import ProjectAPIView
 from traces_app.entries import entering as entries
 from traces_app.models import Trace
 from traces_app.text import label
-from traces_app.web.validation import valid
 
 _MAX_ANALYSED_FIRST = 50
 
@@ -41,7 +40,7 @@ class ConversationOutcomeView(ConversationView):
 
     def put(self, request: Request, conversation_id: str) -> Response:
         """State the outcome of the conversation's latest run."""
-        stated = valid(OutcomeSerializer(data=request.data))
+        stated = self.body(OutcomeSerializer)
         entries.set_outcome(self.latest_run(conversation_id), stated["outcome"])
         return Response(stated)
 
@@ -52,6 +51,6 @@ class ConversationScoresView(ConversationView):
     @extend_schema(responses={201: ScoreSerializer})
     def post(self, request: Request, conversation_id: str) -> Response:
         """Add a score to the conversation's latest run."""
-        given = valid(ScoreSerializer(data=request.data))
+        given = self.body(ScoreSerializer)
         score = entries.add_score(self.latest_run(conversation_id), **given)
         return Response(ScoreSerializer(score).data, status=201)

@@ -21,12 +21,11 @@ from review_app.api.serializers import (
 from review_app.reader import Reader
 from review_app.runs.ordering import DEFAULT_SORT, SORTS
 from traces_app.access.gates import ProjectAPIView
-from traces_app.database.deletion import delete_run
+from traces_app.database.deletion import delete_trace
 from traces_app.database.pending import hurry_postponed, status, wake_analysis
 from traces_app.entries import entering as entries
 from traces_app.jobs.requesting import hurry_jobs, wake_jobs
 from traces_app.models import Run
-from traces_app.web.validation import valid
 
 _SORT_PARAMETER = OpenApiParameter(
     "sort", enum=SORTS, default=DEFAULT_SORT, description="A minus sign puts the highest first."
@@ -86,7 +85,7 @@ class RunView(OneRunView):
     @extend_schema(request=LabelsSerializer, responses={200: RunSerializer, 202: LabelsSerializer})
     def patch(self, request: Request, trace_id: str) -> Response:
         """Set labels over what the spans say. Before there is a run, they are kept for it: 202."""
-        labels = valid(LabelsSerializer(data=request.data))
+        labels = self.body(LabelsSerializer)
         trace = entries.trace_named(self.project, trace_id)
         entries.set_labels(trace, labels)
         analyse_now(entries.traces_of_same_run(trace))
@@ -99,7 +98,7 @@ class RunView(OneRunView):
         """Delete a run for good, with all its traces, reviews and scores. Needs an admin."""
         if not self.role.can_admin:
             raise exceptions.PermissionDenied("Deleting a run needs the admin role.")
-        delete_run(self.run(trace_id))
+        delete_trace(self.run(trace_id).first_trace)
         return Response(status=204)
 
 
@@ -108,7 +107,7 @@ class OutcomeView(OneRunView):
 
     def put(self, request: Request, trace_id: str) -> Response:
         """State a run's outcome. Accepted even before its spans arrive."""
-        stated = valid(OutcomeSerializer(data=request.data))
+        stated = self.body(OutcomeSerializer)
         entries.set_outcome(entries.trace_named(self.project, trace_id), stated["outcome"])
         return Response(stated)
 
@@ -124,6 +123,6 @@ class ScoresView(OneRunView):
     @extend_schema(responses={201: ScoreSerializer})
     def post(self, request: Request, trace_id: str) -> Response:
         """Add a score; none is ever overwritten. Accepted even before the spans arrive."""
-        given = valid(ScoreSerializer(data=request.data))
+        given = self.body(ScoreSerializer)
         score = entries.add_score(entries.trace_named(self.project, trace_id), **given)
         return Response(ScoreSerializer(score).data, status=201)

@@ -22,7 +22,6 @@ from traces_app.filtering.review_filters import project_reviews
 from traces_app.filtering.selection import Selection
 from traces_app.models import Run
 from traces_app.text import storable
-from traces_app.web.validation import valid
 
 
 def documented(responses: Any, *parameters: Any, **more: Any) -> Callable[..., Any]:
@@ -47,7 +46,7 @@ class NotesView(_View):
     @documented(shapes.NoteSerializer(many=True), shapes.NotesQuerySerializer, *FILTER_PARAMETERS)
     def get(self, request: Request) -> Response:
         """What reviewers wrote, latest first."""
-        asked = valid(shapes.NotesQuerySerializer(data=request.query_params))
+        asked = self.query(shapes.NotesQuerySerializer)
         reviews = notes.unsorted_notes if asked["unsorted"] else notes.notes
         found = reviews(self.selection(), self.reader)
         return self.paged(found, shapes.NoteSerializer, load=notes.with_origins)
@@ -57,7 +56,7 @@ class SortView(_View):
     @documented(shapes.NoteSerializer, request=shapes.SortSerializer)
     def post(self, request: Request, trace_id: str) -> Response:
         """Give a cause to a review of a run that has none yet."""
-        run, given = self.run(trace_id), valid(shapes.SortSerializer(data=request.data))
+        run, given = self.run(trace_id), self.body(shapes.SortSerializer)
         unsorted = notes.unsorted_notes(Selection(self.project), self.reader)
         review = unsorted.filter(trace__run=run, reviewer=storable(given["reviewer"])).first()
         cause = causes_by_key(self.project).get(given["cause"])
@@ -91,7 +90,7 @@ class FinalView(_View):
     def put(self, request: Request, trace_id: str) -> Response:
         """Make one reviewer's review the one that counts for the run."""
         run = self.run(trace_id)
-        reviewer = valid(shapes.FinalSerializer(data=request.data))["reviewer"]
+        reviewer = self.body(shapes.FinalSerializer)["reviewer"]
         if not self.reader.readable(Run.objects.filter(pk=run.pk)).exists():
             raise ValidationError("The reviews of this run are hidden until you save your own.")
         reviews = project_reviews(self.project).filter(trace__run=run).order_by("created_at")
@@ -124,11 +123,11 @@ class AlikeView(_View):
     )
     def post(self, request: Request, trace_id: str) -> Response:
         """Apply your review of this run to runs like it. Reviewed runs are left alone."""
-        asked = valid(shapes.TraceIdsSerializer(data=request.data))["trace_ids"]
+        asked = self.body(shapes.TraceIdsSerializer)["trace_ids"]
         return _done(asked, self._source(trace_id).apply(asked, self.person))
 
     def _source(self, trace_id: str) -> similar.SourceReview:
-        asked = valid(shapes.AlikeQuerySerializer(data=self.request.query_params))
+        asked = self.query(shapes.AlikeQuerySerializer)
         try:
             return similar.SourceReview(self.run(trace_id), self.reviewer, asked.get("issue"))
         except similar.NothingToApplyError as error:
@@ -139,7 +138,7 @@ class UndoView(_View):
     @documented(shapes.DoneSerializer, request=shapes.TraceIdsSerializer)
     def post(self, request: Request) -> Response:
         """Undo the reviews that you applied in bulk to these runs."""
-        asked = valid(shapes.TraceIdsSerializer(data=request.data))["trace_ids"]
+        asked = self.body(shapes.TraceIdsSerializer)["trace_ids"]
         own = project_reviews(self.project).filter(reviewer=self.reviewer, in_bulk=True)
         return _done(asked, similar.undo_copies(own.filter(trace__run__trace_id__in=asked)))
 

@@ -3,13 +3,13 @@
 from urllib.parse import urlencode
 
 from metrics_app.charts.plots import rate_lines
-from metrics_app.charts.shapes import Chart, Point, Series, counting
+from metrics_app.charts.shapes import Chart, Point, Series
 from metrics_app.figures.causes import CauseCost
 from review_app.causes.ranking import Ranking, Rankings
 from traces_app.filtering.fields import MAX_VALUES
 from traces_app.filtering.selection import page_url
 from traces_app.models import Project
-from traces_app.text import shorten
+from traces_app.text import counted, shorten
 from traces_app.web.formatting import percent, points
 
 _LEGEND_LENGTH = 32
@@ -51,7 +51,7 @@ def _point(runs_url: str, period: Ranking, name: str, keys: set[str], shows_cost
     value = sum((cause.cost if shows_cost else cause.share).value or 0 for cause in found)
     hits = sum(cause.share.hits or 0 for cause in found)
     size = f"up to {points(value)}" if shows_cost else percent(value)
-    basis = f"{hits} of {counting(period.failures_with_cause, 'reviewed failure')}"
+    basis = f"{hits} of {counted(period.failures_with_cause, 'reviewed failure')}"
     url = f"{runs_url}?{period.query}&{urlencode([('cause', cause.key) for cause in found])}"
     return Point(period.key or "", value, f"{name}: {size}, from {basis}", url)
 

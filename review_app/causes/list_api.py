@@ -11,7 +11,6 @@ from rest_framework.response import Response
 from review_app.causes import editing
 from review_app.causes.serializers import CauseChangeSerializer, CauseSerializer, MergeSerializer
 from traces_app.access.gates import ProjectAPIView
-from traces_app.web.validation import valid
 
 
 class _ListView(ProjectAPIView):
@@ -39,7 +38,7 @@ class CausesView(_ListView):
     @extend_schema(responses={201: CauseSerializer})
     def post(self, request: Request) -> Response:
         """Add a cause."""
-        cause = editing.create_cause(self.project, **valid(CauseSerializer(data=request.data)))
+        cause = editing.create_cause(self.project, **self.body(CauseSerializer))
         return Response(self.cause_json(cause.key), status.HTTP_201_CREATED)
 
 
@@ -53,7 +52,7 @@ class CauseView(_ListView):
     def patch(self, request: Request, key: str) -> Response:
         """Rename, regroup, archive or restore a cause."""
         self.cause_json(key)
-        changes = valid(CauseChangeSerializer(data=request.data, partial=True))
+        changes = self.body(CauseChangeSerializer, partial=True)
         editing.change_cause(self.project, key, **changes)
         return Response(self.cause_json(key))
 
@@ -64,5 +63,5 @@ class MergeView(_ListView):
     def post(self, request: Request, key: str) -> Response:
         """Move the cause's reviews to another cause, and return that one. Both keys then work."""
         self.cause_json(key)
-        into = valid(MergeSerializer(data=request.data))["into"]
+        into = self.body(MergeSerializer)["into"]
         return Response(self.cause_json(editing.merge_cause(self.project, key, into).key))

@@ -10,7 +10,6 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from metrics_app.charts.shapes import counting
 from review_app.causes.similar import (
     MAX_BATCH_SIZE,
     NothingToApplyError,
@@ -26,7 +25,7 @@ from traces_app.entries.entering import runs_named
 from traces_app.entries.reviews import copies_of
 from traces_app.filtering.selection import page_url
 from traces_app.models import Project, Run
-from traces_app.text import storable
+from traces_app.text import counted, storable
 
 _BATCHES_SHOWN = 10
 
@@ -85,13 +84,11 @@ def confirm(request: Any, project: Project, trace_id: str) -> HttpResponse:
     except NothingToApplyError:
         return _back(request, run)  # that page explains why
     if copies:
-        summary = f"Copied your review to {counting(len(copies), 'run')}"
+        summary = f"Copied your review to {counted(len(copies), 'run')}"
         pks = [copy.pk for copy in copies.values()]
         Memory(request, project).push(Action("copy", summary, run.trace_id, pks))
     if left := len(set(asked)) - len(copies):
-        messages.warning(
-            request, f"Skipped {counting(left, 'run')}, reviewed or changed meanwhile."
-        )
+        messages.warning(request, f"Skipped {counted(left, 'run')}, reviewed or changed meanwhile.")
     return _back(request, run)
 
 
@@ -106,7 +103,7 @@ def undo(request: Any, project: Project, trace_id: str) -> HttpResponse:
         copies = copies.filter(created_at__in=named.values("created_at"))
     if undone := undo_copies(copies):
         Memory(request, project).forget_copies([copy.pk for copy in undone.values()])
-        messages.success(request, f"Removed your review from {counting(len(undone), 'run')}.")
+        messages.success(request, f"Removed your review from {counted(len(undone), 'run')}.")
     else:
         messages.warning(request, "Those copies were already undone or edited.")
     return _back(request, run)

@@ -16,7 +16,6 @@ from traces_app.entries.causes import causes_by_key
 from traces_app.models import Cause, Run
 from traces_app.text import label, storable
 from traces_app.vocabulary import Outcome
-from traces_app.web.validation import valid
 
 
 class ReviewsView(OneRunView):
@@ -32,7 +31,7 @@ class ReviewsView(OneRunView):
     def post(self, request: Request, trace_id: str) -> Response:
         """Save a review. It replaces the same reviewer's earlier one, which is kept."""
         run = self.run(trace_id)
-        given = valid(ReviewSerializer(data=request.data))
+        given = self.body(ReviewSerializer)
         graded = given["outcome"] in (Outcome.SUCCESS, Outcome.FAILURE)
         other_answers = (graded, given["cause"], given["note"], given["overruled"])
         if given["origin_step"] is None and not any(other_answers):

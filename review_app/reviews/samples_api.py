@@ -12,7 +12,6 @@ from review_app.reviews.queue import ENDED, SHUFFLED
 from traces_app.entries.reviews import drawn_for
 from traces_app.filtering.metric_filters import GRADED_BY_HAND
 from traces_app.models import Purpose, Run
-from traces_app.web.validation import valid
 
 
 class DrawSerializer(serializers.Serializer):
@@ -53,7 +52,7 @@ class SamplesView(SelectionAPIView):
     )
     def post(self, request: Request) -> Response:
         """Draw more runs at random. `PUT outcome` on each is its grade."""
-        given = valid(DrawSerializer(data=request.data))
+        given = self.body(DrawSerializer)
         runs = self.selection().runs.filter(ENDED)
         if given["only_new"]:
             runs = sampling.new_runs(self.project, runs)

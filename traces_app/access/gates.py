@@ -25,11 +25,13 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
 
 from traces_app.access.roles import Role, Scope
 from traces_app.filtering.run_filter import BadFilterError
 from traces_app.models import ApiKey, Project
 from traces_app.text import storable
+from traces_app.web.validation import valid
 
 __all__ = ["ProjectAPIView", "Role", "project_page", "projects_of", "reviewer_name", "site_page"]
 
@@ -116,6 +118,13 @@ class ProjectAPIView(GenericAPIView):
     @property
     def reviewer(self) -> str:
         return reviewer_name(self.request)
+
+    def body(self, serializer: type[BaseSerializer], **options: Any) -> Any:
+        """The request's validated body. Bad input ends the request with a 400."""
+        return valid(serializer(data=self.request.data, **options))
+
+    def query(self, serializer: type[BaseSerializer]) -> Any:
+        return valid(serializer(data=self.request.query_params))
 
     def paged(
         self, rows: Any, serializer: Any = None, *, load: Callable[[Any], Any] = list

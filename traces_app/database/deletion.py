@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from traces_app.database.changes import note_deleted_runs
 from traces_app.database.locks import lock_conversations, lock_issues, lock_rollups
 from traces_app.jobs.requesting import request_jobs_that_follow_runs
-from traces_app.models import Lease, Project, Review, RiskModel, Run, SpanKey, Trace, first_that_fit
+from traces_app.models import Lease, Project, Review, RiskModel, SpanKey, Trace, first_that_fit
 from traces_app.text import counted
 
 MAX_RETENTION_DAYS = 36_500
@@ -31,11 +31,6 @@ class Amount:
     def __str__(self) -> str:
         counts = {"run": self.runs, "trace": self.traces, "span": self.spans}
         return ", ".join(counted(count, noun) for noun, count in counts.items())
-
-
-def delete_run(run: Run) -> Amount:
-    """Delete a run with its traces, and all that was derived from them or entered on them."""
-    return delete_trace(run.first_trace)
 
 
 def delete_trace(trace: Trace) -> Amount:

@@ -10,6 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from traces_app.templatetags.icons import icon
+from traces_app.text import counted
 from traces_app.web import formatting
 
 register = template.Library()
@@ -22,6 +23,7 @@ register.filter(formatting.duration)
 register.filter(formatting.duration_ms)
 register.filter(formatting.cost)
 register.filter(formatting.label)
+register.filter(counted)
 register.simple_tag(icon)
 
 

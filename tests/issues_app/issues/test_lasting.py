@@ -16,7 +16,7 @@ from tests.issues_app.issues.helpers import (
 from tests.people import key_holder, member
 from tests.projects_app.settings.test_erasing import tables_holding
 from tests.projects_app.transfer.helpers import bring, take
-from traces_app.database.deletion import delete_project, delete_run, delete_traces
+from traces_app.database.deletion import delete_project, delete_trace, delete_traces
 from traces_app.database.pending import mark_pending
 from traces_app.models import Project
 
@@ -91,7 +91,7 @@ def test_deleting_its_runs_removes_their_words_and_keeps_its_number(project):
     title, removed = issue.title, project.runs.exclude(pk=issue.quoted_trace_id).first()
     editing.remove_run(issue, removed, "ann")
 
-    delete_run(project.runs.get(pk=issue.quoted_trace_id))
+    delete_trace(project.runs.get(pk=issue.quoted_trace_id).first_trace)
     assert group(project)[0].title == title  # other runs have the same words
 
     delete_traces(project, project.traces.all())

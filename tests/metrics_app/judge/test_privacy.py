@@ -21,7 +21,7 @@ from tests.people import member
 from tests.projects_app.transfer.helpers import bring, take
 from tests.scripted_judge import KEY, Raw, answer, opinion, run_jobs
 from tests.traces_app.redaction.test_text import KEY as SECRET
-from traces_app.database.deletion import delete_project, delete_run
+from traces_app.database.deletion import delete_project, delete_trace
 from traces_app.models import Answer, JudgeSettings, Opinion, Project
 
 EVERY_RUN = {"enabled": True, "runs": "random", "percent": 100}
@@ -137,7 +137,7 @@ def test_replies_survive_an_export_and_go_with_their_runs(project, judge):
     assert {each.cause.key for each in Opinion.objects.all()} == {"flawed_plan"}
     assert (settings_of(copy).success_criteria, is_on(copy)) == ({"": "It refunds."}, False)
 
-    delete_run(run)
+    delete_trace(run.first_trace)
     delete_project(copy)
     delete_project(bare)
     assert (Opinion.objects.count(), Answer.objects.count()) == (0, 0)
@@ -148,7 +148,7 @@ def test_a_run_that_is_deleted_while_the_judge_reads_it_gets_no_opinion(
     project, transactional_db, judge
 ):
     def delete_it(_prompt):
-        delete_run(run)
+        delete_trace(run.first_trace)
         connection.close()
         return opinion()
 

@@ -13,7 +13,7 @@ from tests.cast import Script
 from tests.metrics_app.risk.refunds import graded_refunds, looping, refund, settle
 from tests.people import key_holder, member
 from tests.server import wait_for
-from traces_app.database.deletion import delete_run
+from traces_app.database.deletion import delete_trace
 from traces_app.database.pending import change_settings, status
 from traces_app.entries.entering import add_score, set_outcome
 from traces_app.entries.reviews import save_review
@@ -112,7 +112,7 @@ def test_grades_teach_stored_and_later_runs_and_it_learns_again_after_a_fifth_mo
 
 def test_the_model_is_forgotten_with_the_runs_that_it_learned_from(project):
     kept, *graded = settle(project, refund(100, "issue_voucher"), *graded_refunds(range(20)))
-    delete_run(graded[0])
+    delete_trace(graded[0].first_trace)
     settle(project)
 
     kept.refresh_from_db()
@@ -125,7 +125,7 @@ def test_a_deleted_runs_words_leave_the_model_at_once(project):
     run, *_ = settle(project, *told, *scripts)
     assert "zebulon" in str(RiskModel.objects.get().weights)
 
-    delete_run(run)
+    delete_trace(run.first_trace)
     settle(project)
     assert RiskModel.objects.get().weights
     assert "zebulon" not in str(RiskModel.objects.get().weights)

@@ -11,7 +11,7 @@ from misstep.command_line.report_tables import print_section
 from tests.cast import NOON, Script, make_runs, record
 from tests.people import key_holder, member
 from tests.projects_app.transfer.helpers import bring, take
-from traces_app.database.deletion import delete_run, delete_traces
+from traces_app.database.deletion import delete_trace, delete_traces
 from traces_app.database.pending import queue_all
 from traces_app.entries.reviews import save_review
 from traces_app.models import Chance, Draw, Project
@@ -145,7 +145,7 @@ def test_draws_survive_reanalysis_export_and_deletion(project, grader):
     drain(copy)
     assert Grader(copy).metrics()["all"] == before
 
-    delete_run(project.runs.filter(sampled=False).first())
+    delete_trace(project.runs.filter(sampled=False).first().first_trace)
     assert grader.metrics()["all"]["success_estimate"]["value"] == pytest.approx(7 / 11)
     delete_traces(project, project.traces.all())
     assert not Chance.objects.filter(project=project).exists()

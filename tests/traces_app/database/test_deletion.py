@@ -16,7 +16,7 @@ from misstep.cli import load_commands
 from tests.ingest.otlp.requests import logs, record, span, traces
 from traces_app.access.keys import create_key
 from traces_app.database import deletion
-from traces_app.database.deletion import Amount, count_expired, delete_project, delete_run
+from traces_app.database.deletion import Amount, count_expired, delete_project, delete_trace
 from traces_app.database.usage import usage
 from traces_app.models import (
     Blob,
@@ -72,12 +72,12 @@ def command(*arguments, **options):
 def test_a_run_goes_with_every_turn_and_dependent_row(project):
     run = add_run(project, 0, 0)
     hang_everything_on(run)
-    assert delete_run(run) == Amount(runs=1, traces=2, spans=4)
+    assert delete_trace(run.first_trace) == Amount(runs=1, traces=2, spans=4)
     assert row_counts().keys() == {"Project", "Cause", "Tally", "Job"}
 
 
 def test_a_deleted_run_can_be_sent_again(project):
-    delete_run(add_run(project, 0))
+    delete_trace(add_run(project, 0).first_trace)
     assert store_traces(project, traces(span(1), span(2))).stored == 2
 
 
@@ -192,7 +192,7 @@ def test_usage_tells_live_data_from_the_size_of_files(project):
     run = add_run(project, 0)
     add_run(Project.objects.create(name="other"), 0)
     size, before = len(run.first_trace.blobs.get().data), usage(project)
-    delete_run(run)
+    delete_trace(run.first_trace)
     after = json.loads(command("usage", "--project", project.name, "--json").stdout)
 
     assert (before.project_spans, before.all_spans) == (size, 2 * size)

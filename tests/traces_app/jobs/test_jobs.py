@@ -10,7 +10,7 @@ from ingest.storage import store_traces
 from metrics_app.analysis import drain
 from misstep.operations.tasks import start_due_jobs
 from tests.cast import Script, record
-from traces_app.database.deletion import delete_run
+from traces_app.database.deletion import delete_trace
 from traces_app.database.pending import status
 from traces_app.jobs import running
 from traces_app.jobs.requesting import hurry_jobs, request_job
@@ -154,7 +154,7 @@ def test_the_commit_that_writes_or_deletes_a_run_leaves_a_job_pending(project, d
     assert (status(project).pending_runs, status(project).pending_jobs) == (0, 1)
 
     finish_jobs(project)
-    delete_run(project.runs.get())
+    delete_trace(project.runs.get().first_trace)
     assert status(project).pending_jobs == 1
 
 
