@@ -76,33 +76,43 @@ def open_store(data_dir: Path | None) -> Iterator[None]:
     from misstep.storage.store import running_database
 
     with plain_errors(), running_database(DataDirectory.at(data_dir)):
+        from traces_app.filtering.run_filter import BadFilterError
+
         bring_up_to_date()
+        try:
+            yield
+        except BadFilterError as error:
+            fail(str(error), status=2)
+
+
+@contextmanager
+def with_django(data_dir: Path | None) -> Iterator[None]:
+    """Set Django up for one process of a server, which neither starts nor migrates the database."""
+    from misstep.storage.store import set_up_django
+
+    with plain_errors():
+        set_up_django(DataDirectory.at(data_dir))
         yield
 
 
-def existing_project(name: str) -> "models.Project":
-    """For a command that reads. Call it inside `open_store`."""
-    from traces_app import models
+def get_project(name: str, *, create: bool = False) -> "models.Project":
+    """Call it inside `open_store`. With `create`, a missing project is created."""
+    from django.core.exceptions import ValidationError
 
+    from traces_app import models
+    from traces_app.access.senders import project_named
+
+    if create:
+        try:
+            return project_named(name)
+        except ValidationError as error:
+            fail(f"{name!r} is not a valid name. {error.messages[0]}", status=2)
     projects = {project.name: project for project in models.Project.objects.all()}
     if name in projects:
         return projects[name]
     names = ", ".join(projects)
     hint = f"Name one with --project: {names}." if names else "There are no projects yet."
     fail(f"There is no project {name!r}. {hint}")
-
-
-def project_created_if_missing(name: str) -> "models.Project":
-    """For a command that writes. Call it inside `open_store`."""
-    from django.core.exceptions import ValidationError
-
-    from traces_app import models
-
-    try:
-        models.validate_project_name(name)
-    except ValidationError as error:
-        fail(f"{name!r} is not a valid name. {error.messages[0]}", status=2)
-    return models.Project.objects.get_or_create(name=name)[0]
 
 
 def _print_version(asked: bool) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from misstep.cli import console, existing_project, fail, open_store
+from misstep.cli import console, fail, get_project, open_store
 from misstep.command_line.remote import Remote
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def asking(
         yield Remote(url, project)
     else:
         with open_store(data_dir):
-            yield _Store(existing_project(project), analysing)
+            yield _Store(get_project(project), analysing)
 
 
 def ask_for_figures(
@@ -57,8 +57,8 @@ class _Store:
         from issues_app.issues.serializers import IssueSerializer
         from metrics_app.figures.sections import SECTIONS
         from metrics_app.pilot.api import PILOT
-        from traces_app.filtering.run_filter import BadFilterError
         from traces_app.filtering.selection import Selection
+        from traces_app.web.api import in_words
 
         if route == "status":
             return self._status()
@@ -70,11 +70,8 @@ class _Store:
                 return {"results": issues.data, "next": None}
             section = PILOT if route == "pilot" else SECTIONS[route.removeprefix("metrics/")]
             return section.answer(selection, given)
-        except BadFilterError as error:
-            fail(str(error), status=2)
         except ValidationError as error:
-            details: Any = error.detail
-            fail(" ".join(f"{option}: {why[0]}" for option, why in details.items()), status=2)
+            fail(in_words(error.detail), status=2)
 
     def _status(self) -> dict[str, int]:
         from metrics_app.analysis import drain

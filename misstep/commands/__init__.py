@@ -1,1 +1,1 @@
-"""One module for each command of `misstep`; `misstep.cli` finds them."""
+"""One module for each command of `misstep`; `misstep.cli` lists them."""

@@ -6,17 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from misstep.cli import (
-    DataDir,
-    Json,
-    Project,
-    app,
-    console,
-    existing_project,
-    fail,
-    open_store,
-    project_created_if_missing,
-)
+from misstep.cli import DataDir, Json, Project, app, console, fail, get_project, open_store
 from misstep.command_line.terminal import show, table
 
 if TYPE_CHECKING:
@@ -43,7 +33,7 @@ def add(
 
         url = sys.stdin.readline() if url == "-" else url
         try:
-            channel = add_channel(project_created_if_missing(project), name, url)
+            channel = add_channel(get_project(project, create=True), name, url)
         except ValidationError as error:
             fail(error.messages[0], status=2)
     console.print(f"Added {channel.name!r} ({channel.service}). `misstep channels test` tries it.")
@@ -57,7 +47,7 @@ def list_channels(
     with open_store(data_dir):
         from issues_app.notifying.channels import channels_of
 
-        found = channels_of(existing_project(project))
+        found = channels_of(get_project(project))
     if as_json:
         print(msgspec.json.encode(found).decode())
         return
@@ -96,7 +86,7 @@ def remove(name: Name, data_dir: DataDir = None, project: Project = "default") -
 
 
 def _channel(project: str, name: str) -> "Channel":
-    by_name = {channel.name: channel for channel in existing_project(project).channels.all()}
+    by_name = {channel.name: channel for channel in get_project(project).channels.all()}
     if name not in by_name:
         # What was typed is not repeated, since it may be the URL.
         fail(f"There is no channel of that name. There are: {', '.join(by_name) or 'none'}.")

@@ -6,17 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from misstep.cli import (
-    DataDir,
-    Json,
-    Project,
-    app,
-    console,
-    existing_project,
-    fail,
-    open_store,
-    project_created_if_missing,
-)
+from misstep.cli import DataDir, Json, Project, app, console, fail, get_project, open_store
 from misstep.command_line.remote import Remote, Url
 from traces_app.text import counted
 
@@ -37,7 +27,7 @@ def list_checks(
         stored = Remote(url, project).get("checks")["results"]
     else:
         with open_store(data_dir):
-            stored = [check.as_json() for check in existing_project(project).settings.checks]
+            stored = [check.as_json() for check in get_project(project).settings.checks]
     if as_json:
         print(json.dumps(stored, indent=2))
     else:
@@ -96,7 +86,7 @@ def _load_into_store(listed: list[Any], replace: bool, name: str, data_dir: Path
         given = CheckListSerializer(data={"checks": listed})
         if not given.is_valid():
             fail(in_words(given.errors), status=2)
-        project = project_created_if_missing(name)
+        project = get_project(name, create=True)
         try:
             load_checks(project, given.validated_data["checks"], remove_others=replace)
         except BadCheckError as error:

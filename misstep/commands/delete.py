@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
+from misstep.cli import DataDir, Project, app, console, fail, get_project, open_store
 
 delete = typer.Typer(no_args_is_help=True, help="Delete runs or a project permanently.")
 app.add_typer(delete, name="delete")
@@ -20,7 +20,7 @@ def one_run(trace_id: str, data_dir: DataDir = None, project: Project = "default
         from traces_app.database.deletion import delete_trace
         from traces_app.entries.entering import find_trace
 
-        trace = find_trace(existing_project(project), trace_id)
+        trace = find_trace(get_project(project), trace_id)
         if trace is None:
             fail(f"The project {project} has no trace {trace_id!r}.")
         console.print(f"Deleted {delete_trace(trace)}.")
@@ -42,7 +42,7 @@ def runs_with_attribute(
 
         if not re.match(erasing.ATTRIBUTE_PATTERN, attribute):
             fail(f"--attribute cannot be read. {erasing.ATTRIBUTE_HINT}")
-        chosen = existing_project(project)
+        chosen = get_project(project)
         with console.status("Searching"):
             traces = erasing.traces_to_erase(chosen, attribute)
         found = amount_of(traces)
@@ -63,7 +63,7 @@ def whole_project(name: str, yes: Yes = False, data_dir: DataDir = None) -> None
     with open_store(data_dir):
         from traces_app.database.deletion import delete_project
 
-        chosen = existing_project(name)
+        chosen = get_project(name)
         if not yes:
             question = f"Delete {name} and its {chosen.runs.count():,} runs permanently?"
             typer.confirm(question, abort=True, err=True)

@@ -10,7 +10,7 @@ from typing import IO, Annotated
 
 import typer
 
-from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
+from misstep.cli import DataDir, Project, app, console, fail, get_project, open_store
 from misstep.command_line.filter_options import Filters, with_filters
 from misstep.command_line.remote import Remote, Url
 from misstep.system.files import replacing
@@ -52,14 +52,9 @@ def export(
         return
     with open_store(data_dir):
         from projects_app.transfer.exporting import EXPORTS
-        from traces_app.filtering.run_filter import BadFilterError
         from traces_app.filtering.selection import Selection
 
-        try:
-            chosen = Selection.of(existing_project(project), filters)
-        except BadFilterError as error:
-            fail(str(error), status=2)
-        _write(EXPORTS[name].write(chosen), path)
+        _write(EXPORTS[name].write(Selection.of(get_project(project), filters)), path)
 
 
 def _write(blocks: Iterable[bytes], path: Path | None) -> None:

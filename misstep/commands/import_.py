@@ -12,16 +12,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from misstep.cli import (
-    DataDir,
-    Json,
-    Project,
-    app,
-    console,
-    fail,
-    open_store,
-    project_created_if_missing,
-)
+from misstep.cli import DataDir, Json, Project, app, console, fail, get_project, open_store
 from misstep.command_line.remote import Remote, Url
 
 if TYPE_CHECKING:
@@ -108,7 +99,7 @@ def _import(project: str, paths: list[Path], options: dict[str, Any]) -> "Report
             total = max(left, progress.tasks[analysing].total or 0)
             progress.update(analysing, total=total, completed=total - left, visible=True)
 
-        chosen = project_created_if_missing(project)
+        chosen = get_project(project, create=True)
         report = import_sources(
             chosen,
             sources,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli import DataDir, Json, Project, app, console, existing_project, fail, open_store
+from misstep.cli import DataDir, Json, Project, app, console, fail, get_project, open_store
 from misstep.command_line.remote import Remote, Url
 from misstep.command_line.terminal import show
 
@@ -27,7 +27,7 @@ def list_imports(
             from ingest.importers.history import recent_imports
             from projects_app.transfer.serializers import ImportSerializer
 
-            latest = recent_imports(existing_project(project))[:_LISTED]
+            latest = recent_imports(get_project(project))[:_LISTED]
             rows = ImportSerializer(latest, many=True).data
     if as_json:
         print(json.dumps(rows))
@@ -54,7 +54,7 @@ def undo(
         from ingest.importers.history import recent_imports, undo_import
         from metrics_app.analysis import drain
 
-        chosen = existing_project(project)
+        chosen = get_project(project)
         source = recent_imports(chosen).filter(pk=number).first()
         console.print(undo_import(source or fail(f"{project!r} has no recent import {number}.")))
         drain(chosen)

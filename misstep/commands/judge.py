@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import track
 
-from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
+from misstep.cli import DataDir, Project, app, console, fail, get_project, open_store
 from misstep.command_line.filter_options import Filters, with_filters
 from misstep.command_line.terminal import show
 from traces_app.text import counted
@@ -36,18 +36,14 @@ def judge(
         from metrics_app.analysis import drain
         from metrics_app.judge.batches import count_tokens, judge_all, runs_to_judge
         from metrics_app.judge.settings import NOT_CONFIGURED, is_configured
-        from traces_app.filtering.run_filter import BadFilterError
         from traces_app.filtering.selection import Selection
         from traces_app.jobs.running import finish_jobs
 
         if not (is_configured() or dry_run):
             fail(NOT_CONFIGURED)
-        chosen = existing_project(project)
+        chosen = get_project(project)
         drain(chosen)
-        try:
-            runs = Selection.of(chosen, filters).runs
-        except BadFilterError as error:
-            fail(str(error), status=2)
+        runs = Selection.of(chosen, filters).runs
         if not runs.exists():
             fail("No runs match these filters.")
         pks = runs_to_judge(runs, again=again)[:limit]

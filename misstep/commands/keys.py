@@ -5,17 +5,7 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli import (
-    DataDir,
-    Json,
-    Project,
-    app,
-    console,
-    existing_project,
-    fail,
-    open_store,
-    project_created_if_missing,
-)
+from misstep.cli import DataDir, Json, Project, app, console, fail, get_project, open_store
 from misstep.command_line.terminal import show, table
 from traces_app.access.roles import Scope
 
@@ -37,7 +27,7 @@ def create(
         from traces_app.access.keys import create_key
         from traces_app.text import preview
 
-        print(create_key(project_created_if_missing(project), scope, preview(name, 80)))
+        print(create_key(get_project(project, create=True), scope, preview(name, 80)))
 
 
 @keys.command("list")
@@ -48,7 +38,7 @@ def list_keys(
     with open_store(data_dir):
         from traces_app.access.keys import live_keys
 
-        found = live_keys().filter(project=existing_project(project))
+        found = live_keys().filter(project=get_project(project))
         rows = list(found.values("prefix", "name", "scope", "last_used_at"))
     if as_json:
         print(json.dumps(rows, default=lambda moment: moment.isoformat()))
@@ -71,6 +61,6 @@ def revoke(
         from traces_app.access.keys import PREFIX_LENGTH, live_keys, revoke_keys
 
         prefix = key[:PREFIX_LENGTH]
-        if not revoke_keys(live_keys().filter(project=existing_project(project), prefix=prefix)):
+        if not revoke_keys(live_keys().filter(project=get_project(project), prefix=prefix)):
             fail(f"No key of the project {project!r} starts with {prefix!r}.")
     console.print(f"Revoked {prefix}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli import DataDir, Host, Port, app, console, open_store, plain_errors
+from misstep.cli import DataDir, Host, Port, app, console, open_store, plain_errors, with_django
 from misstep.operations.logs import log_to_stderr
 from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address
 from misstep.server.worker_pool import NICENESS, WorkerPool
@@ -51,11 +51,8 @@ def web(
 @app.command(rich_help_panel=PANEL)
 def grpc(data_dir: DataDir = None, host: Host = "127.0.0.1", port: Port = GRPC_PORT) -> None:
     """Receive OTLP over gRPC."""
-    from misstep.storage.store import set_up_django
-
     os.environ["MISSTEP_HOST"] = host
-    with plain_errors():
-        set_up_django(DataDirectory.at(data_dir))
+    with with_django(data_dir):
         from ingest.receivers.grpc import serve
 
         serve(claim_address(host, port), port)
@@ -77,18 +74,15 @@ def worker(
     report_to: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Analyse runs, run background jobs and tidy storage."""
-    with plain_errors():
-        directory = DataDirectory.at(data_dir)
-        directory.activate()
-        if report_to is None:
+    if report_to is None:
+        with plain_errors():
+            DataDirectory.at(data_dir).activate()
             log_to_stderr()
             raise typer.Exit(WorkerPool(processes, with_beat=with_beat).run())
 
-        # The pool starts each of its processes with --report-to.
-        os.nice(NICENESS)
-        from misstep.storage.store import set_up_django
-
-        set_up_django(directory)
+    # The pool starts each of its processes with --report-to.
+    os.nice(NICENESS)
+    with with_django(data_dir):
         from misstep.server.worker import run_worker
 
         run_worker(report_to, with_beat=with_beat)
@@ -97,10 +91,7 @@ def worker(
 @app.command(rich_help_panel=PANEL)
 def beat(data_dir: DataDir = None) -> None:
     """Run the schedule that sends periodic tasks to the workers."""
-    from misstep.storage.store import set_up_django
-
-    with plain_errors():
-        set_up_django(DataDirectory.at(data_dir))
+    with with_django(data_dir):
         from misstep.server.worker import run_beat
 
         run_beat()
@@ -109,13 +100,10 @@ def beat(data_dir: DataDir = None) -> None:
 @app.command(hidden=True)
 def jobs(data_dir: DataDir = None) -> None:
     """Run the slow jobs that are due, and exit. A worker starts this when there are some."""
-    from misstep.storage.store import set_up_django
-
     # The analysis comes first, so a job gets a low priority and NumPy only one core.
     os.nice(3)  # on top of the worker's
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    with plain_errors():
-        set_up_django(DataDirectory.at(data_dir))
+    with with_django(data_dir):
         from traces_app.jobs.running import due_jobs, run_next_job
 
         while run_next_job(due_jobs()):

@@ -2,7 +2,7 @@
 
 from rich.progress import Progress
 
-from misstep.cli import DataDir, Project, app, console, existing_project, fail, open_store
+from misstep.cli import DataDir, Project, app, console, fail, get_project, open_store
 
 
 @app.command()
@@ -13,7 +13,7 @@ def reanalyse(data_dir: DataDir = None, project: Project = "default") -> None:
         from traces_app.database.pending import queue_all, status
         from traces_app.jobs.running import finish_jobs
 
-        chosen = existing_project(project)
+        chosen = get_project(project)
         queue_all(chosen)
         with Progress(console=console, transient=True) as progress:
             total = status(chosen).pending_runs

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli import DataDir, Json, Project, app, console, existing_project, fail, open_store
+from misstep.cli import DataDir, Json, Project, app, console, fail, get_project, open_store
 
 Days = Annotated[int | None, typer.Option(min=1, max=36_500, help="Set the age limit.")]
 Forever = Annotated[bool, typer.Option("--forever", help="Remove the age limit.")]
@@ -33,7 +33,7 @@ def retention(
     with open_store(data_dir):
         from traces_app.database.deletion import Amount, count_expired, delete_expired
 
-        chosen = existing_project(project)
+        chosen = get_project(project)
         if days or forever:
             chosen.retention_days = days
         if keep_reviewed is not None:

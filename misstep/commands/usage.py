@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from rich.filesize import decimal
 
-from misstep.cli import DataDir, Json, Project, app, existing_project, open_store
+from misstep.cli import DataDir, Json, Project, app, get_project, open_store
 
 
 @app.command()
@@ -14,7 +14,7 @@ def usage(data_dir: DataDir = None, project: Project = "default", as_json: Json 
     with open_store(data_dir):
         from traces_app.database.usage import usage as measure
 
-        used = measure(existing_project(project))
+        used = measure(get_project(project))
     if as_json:
         print(json.dumps(asdict(used)))
         return

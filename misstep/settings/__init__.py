@@ -1,6 +1,5 @@
 """Django's settings, gathered from one module for each topic. docs/settings.md lists them."""
 
-from misstep.settings import security
 from misstep.settings.core import *  # noqa: F403
 from misstep.settings.database import *  # noqa: F403
 from misstep.settings.jobs import *  # noqa: F403
@@ -10,9 +9,3 @@ from misstep.settings.monitoring import *  # noqa: F403
 from misstep.settings.pages import *  # noqa: F403
 from misstep.settings.security import *  # noqa: F403
 from misstep.settings.sign_on import *  # noqa: F403
-
-MIDDLEWARE = [
-    "misstep.operations.middleware.answer_probes",
-    "misstep.operations.middleware.refuse_incomplete_bodies",
-    *security.MIDDLEWARE,
-]

@@ -4,7 +4,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from misstep.settings.core import PATH_PREFIX
-from misstep.settings.security import CONTEXT_PROCESSORS
 
 
 def _package_folder(name: str) -> Path:
@@ -27,7 +26,12 @@ TEMPLATES = [
         "DIRS": [_shipped_folder("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
-            "context_processors": [*CONTEXT_PROCESSORS, "misstep.operations.outages.disk_warning"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "misstep.operations.outages.disk_warning",
+            ],
             "builtins": ["traces_app.templatetags.ui"],
         },
     }

@@ -33,6 +33,8 @@ SESSION_COOKIE_AGE = 30 * 24 * 3600
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 MIDDLEWARE = [
+    "misstep.operations.middleware.answer_probes",
+    "misstep.operations.middleware.refuse_incomplete_bodies",
     "ingest.receivers.http.skip_page_middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -46,11 +48,6 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "projects_app.time_zones.viewer_time_zone",
     "axes.middleware.AxesMiddleware",
-]
-CONTEXT_PROCESSORS = [
-    "django.template.context_processors.request",
-    "django.contrib.auth.context_processors.auth",
-    "django.contrib.messages.context_processors.messages",
 ]
 
 LOGIN_URL = "sign_in"
