@@ -1,12 +1,7 @@
 """The API for alerts, monitors and channels."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from django.core.exceptions import ValidationError
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -25,14 +20,6 @@ from issues_app.monitors.listing import as_watched, silence_of, task_types_of, t
 from issues_app.notifying.announcing import queue_test
 from issues_app.notifying.channels import add_channel, channels_of, status_of
 from traces_app.access.gates import ProjectAPIView, Role
-
-
-@contextmanager
-def _as_bad_request() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise exceptions.ValidationError(error.message_dict) from None
 
 
 class AlertsView(ProjectAPIView):
@@ -60,8 +47,7 @@ class MonitorsView(ProjectAPIView):
     @extend_schema(request=NewMonitorSerializer, responses={201: MonitorSerializer})
     def post(self, request: Request) -> Response:
         """Add a fixed threshold on one metric of the latest runs."""
-        with _as_bad_request():
-            monitor = add_monitor(self.project, **self.body(NewMonitorSerializer))
+        monitor = add_monitor(self.project, **self.body(NewMonitorSerializer))
         is_firing = monitor.alerts.filter(ended_at=None).exists()
         return Response(MonitorSerializer(as_watched(monitor, is_firing=is_firing)).data, 201)
 
@@ -88,8 +74,7 @@ class ChannelsView(ProjectAPIView):
     def post(self, request: Request) -> Response:
         """Add a channel. This needs the session of an installation admin."""
         require_installation_admin(request)
-        with _as_bad_request():
-            channel = add_channel(self.project, **self.body(ChannelSerializer))
+        channel = add_channel(self.project, **self.body(ChannelSerializer))
         return Response(ChannelSerializer(status_of(channel)).data, status=201)
 
 

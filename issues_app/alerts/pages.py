@@ -5,7 +5,6 @@ from django.core.paginator import Paginator
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from issues_app.alerts.access import require_installation_admin
 from issues_app.alerts.forms import ChannelForm, MonitorForm
@@ -16,7 +15,7 @@ from issues_app.monitors.watcher import COSTLY
 from issues_app.monitors.wording import headline, measure_of
 from issues_app.notifying.announcing import queue_test
 from issues_app.notifying.channels import channels_of
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.models import Project
 
 _ALERTS_ON_A_PAGE = 50
@@ -52,8 +51,7 @@ def monitors(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "issues_app/alerts/monitors.html", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def remove_monitor(request: HttpRequest, project: Project, number: int) -> HttpResponse:
     if monitor := project.monitors.filter(pk=number).first():
         delete_monitor(monitor)
@@ -80,15 +78,13 @@ def channels(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "issues_app/alerts/channels.html", context)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def try_channel(request: HttpRequest, project: Project, number: int) -> HttpResponse:
     queue_test(get_object_or_404(project.channels, pk=number))
     return redirect("channels", project=project.name)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def remove_channel(request: HttpRequest, project: Project, number: int) -> HttpResponse:
     require_installation_admin(request)
     project.channels.filter(pk=number).delete()

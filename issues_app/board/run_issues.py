@@ -4,12 +4,11 @@ from typing import Any
 
 from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import render
-from django.views.decorators.http import require_POST
 
 from issues_app.issues import editing
 from issues_app.issues.listing import get_issue, issues_of_run
 from review_app.runs.place import find_run, number_in
-from traces_app.access.gates import Role, project_page, reviewer_name
+from traces_app.access.gates import Role, project_action, reviewer_name
 from traces_app.models import Issue, Project, Run
 
 _MAX_OFFERED = 200
@@ -23,8 +22,7 @@ def issues_shown(request: Any, run: Run) -> dict[str, Any]:
     return {"request": request, "run": run, "own": own, "offered": offered}
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def change(request: Any, project: Project, trace_id: str) -> HttpResponse:
     """The form names an issue as `add`, with the `step` where it shows, or else as `remove`."""
     run, posted, author = find_run(project, trace_id), request.POST, reviewer_name(request)

@@ -1,5 +1,7 @@
 """Why the judge gave no opinion. Each message can be shown to users, and never holds the key."""
 
+from rest_framework.exceptions import APIException
+
 from traces_app.models import JudgeFailure
 
 Kind = JudgeFailure.Kind
@@ -25,5 +27,7 @@ class OverBudgetError(Exception):
     """The request was not sent, because it could exceed a daily limit."""
 
 
-class JudgeOffError(Exception):
+class JudgeOffError(APIException):
     """No judge is configured, or the project has not turned it on."""
+
+    status_code = 409

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
 from projects_app.accounts.invitations import invite, open_invitations
 from projects_app.forms import posted
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.access.keys import live_keys, revoke_keys
 from traces_app.models import Membership, Project
 from traces_app.text import counted, storable
@@ -97,8 +97,7 @@ def _after_losing_admin_rights(request: HttpRequest, member: Membership) -> None
         messages.warning(request, f"Keys that {member.user} created still work: {names}. {advice}")
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def withdraw_invitation(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     project.invitations.filter(pk=pk).delete()
     messages.success(request, "That link no longer works.")

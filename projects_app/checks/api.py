@@ -4,7 +4,6 @@ from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from metrics_app.judge.errors import JudgeOffError
 from projects_app.checks.preview import preview
 from projects_app.checks.questions import ask_for_preview, preview_question
 from projects_app.checks.saving import check_named, delete_check, load_checks, save_check
@@ -90,8 +89,5 @@ class CheckPreviewView(ProjectAPIView):
         check = self.body(CheckSerializer)
         if not check.question:
             return Response(CheckPreviewSerializer(preview(self.project, check)).data)
-        try:
-            ask_for_preview(self.project, check, retry=request.query_params.get("retry") == "true")
-        except JudgeOffError as error:
-            return Response({"detail": str(error)}, status=409)
+        ask_for_preview(self.project, check, retry=request.query_params.get("retry") == "true")
         return Response(QuestionPreviewSerializer(preview_question(self.project, check)).data)

@@ -8,7 +8,6 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_POST
 
 from metrics_app.judge.errors import JudgeOffError
 from projects_app.checks.drafts import draft_check
@@ -18,7 +17,7 @@ from projects_app.checks.questions import ask_for_preview, preview_question, why
 from projects_app.checks.saving import check_named, delete_check, save_check
 from projects_app.forms import posted
 from review_app.runs.place import find_run, number_in
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.checks import BadCheckError
 from traces_app.filtering.selection import page_url
 from traces_app.models import Finding, Project, Run
@@ -69,8 +68,7 @@ def edit(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "projects_app/checks/edit.html", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def preview_check(request: HttpRequest, project: Project) -> HttpResponse:
     form, example = CheckForm(request.POST), _example(request, project)
     context: dict[str, Any] = {"form": form, "example": example}
@@ -85,8 +83,7 @@ def preview_check(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "projects_app/checks/preview.html", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def delete(request: HttpRequest, project: Project) -> HttpResponse:
     name = request.POST.get("name", "")
     delete_check(project, name)

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from metrics_app.judge.asking import prompt_for
-from metrics_app.judge.errors import JudgeError, JudgeOffError
+from metrics_app.judge.errors import JudgeError
 from metrics_app.judge.requesting import request_opinion
 from metrics_app.judge.settings import change_settings
 from projects_app.judge.serializers import (
@@ -29,10 +29,7 @@ class JudgeView(ProjectAPIView):
     @extend_schema(request=JudgeChoicesSerializer)
     def patch(self, request: Request) -> Response:
         """Change the settings that are given. No run is analysed or judged again."""
-        try:
-            change_settings(self.project, **self.body(JudgeChoicesSerializer))
-        except JudgeOffError as error:
-            return _conflict(error)
+        change_settings(self.project, **self.body(JudgeChoicesSerializer))
         return self.get(request)
 
 
@@ -45,19 +42,12 @@ class JudgePreviewView(OneRunView):
         try:
             return Response(JudgePromptSerializer(prompt_for(self.run(trace_id))).data)
         except JudgeError as error:
-            return _conflict(error)
+            return Response({"detail": str(error)}, status=409)
 
 
 class OpinionRequestView(OneRunView):
     @extend_schema(request=None, responses={202: None})
     def post(self, request: Request, trace_id: str) -> Response:
         """Ask the judge for a new opinion of the run. It is done when `pending_jobs` is 0."""
-        try:
-            request_opinion(self.run(trace_id))
-        except JudgeOffError as error:
-            return _conflict(error)
+        request_opinion(self.run(trace_id))
         return Response(status=202)
-
-
-def _conflict(error: Exception) -> Response:
-    return Response({"detail": str(error)}, status=409)

@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
 from metrics_app.judge.asking import prompt_for
 from metrics_app.judge.budget import spending_today
@@ -19,7 +19,7 @@ from projects_app.judge.forms import CriteriaForm, JudgeForm
 from projects_app.judge.status import judge_status
 from projects_app.settings import bounds
 from projects_app.settings.rows import Rows
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.entries.entering import runs_named, why_no_run
 from traces_app.models import Project, Run
 
@@ -54,8 +54,7 @@ def judge_settings(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "projects_app/settings/judge.html", context | _preview(project))
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def ask_judge(request: HttpRequest, project: Project, trace_id: str) -> HttpResponse:
     run = runs_named(project, trace_id).first()
     if run is None:

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from ingest.storage.finding import traces_with_attribute
 from metrics_app.figures.rollups.jobs import hurry_rollups
 from metrics_app.task_types.forgetting import forget_words_of
-from projects_app.settings.serializers import Strict
+from projects_app.settings.fields import Strict
 from traces_app.access.gates import ProjectAPIView, Role
 from traces_app.database.deletion import Amount, amount_of, delete_traces
 from traces_app.filtering.selection import Selection
@@ -41,7 +41,7 @@ def erase(project: Project, traces: QuerySet[Trace]) -> Amount:
     return deleted
 
 
-class EraseSerializer(Strict, serializers.Serializer):
+class EraseSerializer(Strict):
     attribute = serializers.RegexField(
         ATTRIBUTE_PATTERN, write_only=True, error_messages={"invalid": ATTRIBUTE_HINT}
     )

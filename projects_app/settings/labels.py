@@ -6,7 +6,6 @@ from typing import Any, cast
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.views.decorators.http import require_POST
 
 from projects_app.forms import posted
 from projects_app.settings import bounds
@@ -15,7 +14,7 @@ from projects_app.settings.preview import LABELS, preview
 from projects_app.settings.rows import Rows
 from projects_app.settings.saving import save
 from projects_app.settings.serializers import RULE_CONDITIONS
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.models import Project
 from traces_app.project_settings import ProjectSettings, TypeRule
 from traces_app.text import LABEL_LENGTH
@@ -60,8 +59,7 @@ def labels(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "projects_app/settings/labels.html", context)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def preview_labels(request: HttpRequest, project: Project) -> HttpResponse:
     form = LabelsForm(request.POST, project.settings)
     if not form.is_valid():  # a rule is half typed: keep showing the last preview

@@ -7,13 +7,12 @@ from django.core.exceptions import BadRequest
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from traces_app.access.gates import ProjectAPIView, Role, project_page
+from traces_app.access.gates import ProjectAPIView, Role, project_action
 from traces_app.entries.entering import Entry, enter
 from traces_app.models import Project
 
@@ -37,8 +36,7 @@ def clear_manual_label(project: Project, name: str) -> None:
         enter([Entry(trace, labels={name: None}) for trace in batch])
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def clear(request: HttpRequest, project: Project) -> HttpResponse:
     name = request.POST.get("name", "")
     if name not in LABEL_NAMES:

@@ -7,12 +7,12 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from projects_app.forms import LinesField
 from projects_app.settings.erasing import ATTRIBUTE_HINT, ATTRIBUTE_PATTERN, erase, traces_to_erase
 from projects_app.settings.saving import save_columns
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.database.deletion import (
     MAX_RETENTION_DAYS,
     amount_of,
@@ -21,7 +21,7 @@ from traces_app.database.deletion import (
 )
 from traces_app.database.usage import usage
 from traces_app.models import Project
-from traces_app.redaction.patterns import PatternError, check_patterns
+from traces_app.redaction.patterns import check_patterns
 from traces_app.redaction.text import TextRedactor
 
 
@@ -50,10 +50,7 @@ class RedactionForm(forms.Form):
 
     def clean_redaction_patterns(self) -> list[str]:
         patterns = list(self.cleaned_data["redaction_patterns"])
-        try:
-            check_patterns(patterns)
-        except PatternError as error:
-            raise forms.ValidationError(str(error)) from None
+        check_patterns(patterns)
         return patterns
 
 
@@ -101,8 +98,7 @@ def privacy(request: HttpRequest, project: Project) -> HttpResponse:
     return _page(request, project)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def redaction(request: HttpRequest, project: Project) -> HttpResponse:
     form = RedactionForm(request.POST)
     if not form.is_valid():
@@ -118,8 +114,7 @@ def redaction(request: HttpRequest, project: Project) -> HttpResponse:
     return _page(request, project, redaction=form, redacted=redactor.redact(sample))
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def retention(request: HttpRequest, project: Project) -> HttpResponse:
     """A limit that would delete something is saved only after its dry run has been shown."""
     form = RetentionForm(request.POST)
@@ -135,8 +130,7 @@ def retention(request: HttpRequest, project: Project) -> HttpResponse:
     return _saved(request, project, "Saved. The limit is applied every hour.", **form.cleaned_data)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def erasure(request: HttpRequest, project: Project) -> HttpResponse:
     """Runs are deleted only after their number has been shown."""
     form = ErasureForm(request.POST)
@@ -150,14 +144,12 @@ def erasure(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect("settings_privacy", project=project.name)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def blind_reviews(request: HttpRequest, project: Project) -> HttpResponse:
     return _saved(request, project, "Saved.", hide_other_reviews="hide" in request.POST)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def delete(request: HttpRequest, project: Project) -> HttpResponse:
     if request.POST.get("name") != project.name:
         messages.error(request, "Nothing was deleted: that is not the project's name.")

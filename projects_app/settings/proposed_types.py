@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
@@ -14,7 +13,7 @@ from rest_framework.response import Response
 
 from metrics_app.task_types import proposals
 from projects_app.settings.fields import ByName, Listed, name_field
-from traces_app.access.gates import ProjectAPIView, Role, project_page
+from traces_app.access.gates import ProjectAPIView, Role, project_action
 from traces_app.models import Project
 from traces_app.web.api import in_words
 from traces_app.web.validation import valid
@@ -96,20 +95,16 @@ class UndoView(ProjectAPIView):
 
 
 def _listed(view: ProjectAPIView, chosen: Any) -> Response:
-    shown: Any = proposals.with_examples(view.project, chosen)  # a list pages as a queryset does
-    page = view.paginate_queryset(shown)
-    return view.get_paginated_response(ProposalSerializer(page, many=True).data)
+    return view.paged(proposals.with_examples(view.project, chosen), ProposalSerializer)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def discover(request: HttpRequest, project: Project) -> HttpResponse:
     proposals.request_search(project)
     return redirect("settings_task_types", project=project.name)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def accept(request: HttpRequest, project: Project) -> HttpResponse:
     ids = request.POST.getlist("ids")
     names = {pk: name for pk in ids if (name := request.POST.get(f"name-{pk}", "").strip())}
@@ -122,8 +117,7 @@ def accept(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect("settings_task_types", project=project.name)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def undo(request: HttpRequest, project: Project) -> HttpResponse:
     try:
         asked = valid(IdsSerializer(data={"ids": request.POST.getlist("ids")}))

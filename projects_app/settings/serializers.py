@@ -9,7 +9,6 @@ from projects_app.settings import bounds
 from projects_app.settings.fields import ByName, Finite, Listed, Strict, name_field
 from traces_app.database.deletion import MAX_RETENTION_DAYS
 from traces_app.models import Project
-from traces_app.patterns import PatternError
 from traces_app.project_settings import MappableLabel
 from traces_app.redaction.patterns import check_patterns
 from traces_app.text import storable_value
@@ -95,7 +94,11 @@ class SettingsSerializer(Strict):
 class PrivacySerializer(Strict, serializers.ModelSerializer):
     """What is stored, for how long, and whether reviewers see each other's work."""
 
-    redaction_patterns = Listed(child=serializers.CharField(trim_whitespace=False), required=False)
+    redaction_patterns = Listed(
+        child=serializers.CharField(trim_whitespace=False),
+        validators=[check_patterns],
+        required=False,
+    )
     retention_days = serializers.IntegerField(
         min_value=1, max_value=MAX_RETENTION_DAYS, required=False, allow_null=True
     )
@@ -110,10 +113,3 @@ class PrivacySerializer(Strict, serializers.ModelSerializer):
             "retain_reviewed",
             "hide_other_reviews",
         ]
-
-    def validate_redaction_patterns(self, patterns: list[str]) -> list[str]:
-        try:
-            check_patterns(patterns)
-        except PatternError as error:
-            raise serializers.ValidationError(str(error)) from None
-        return patterns

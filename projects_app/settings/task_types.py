@@ -12,7 +12,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Func, TextField
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from rest_framework.exceptions import APIException
 
 from metrics_app.task_types import proposals
@@ -20,7 +20,7 @@ from projects_app.forms import posted
 from projects_app.settings import bounds
 from projects_app.settings.saving import save
 from projects_app.settings.serializers import TaskTypeSettingsSerializer
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.models import Project
 from traces_app.project_settings import ExpectedAction, ProjectSettings, TaskTypeSettings
 from traces_app.text import LABEL_LENGTH, storable
@@ -173,8 +173,7 @@ def _names_called(project: Project) -> set[str]:
     return names | {re.split("[: ]", each)[0] for each in names}
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def undo(request: HttpRequest, project: Project) -> HttpResponse:
     sent = request.POST.get("sent", "")
     return save(request, project, lambda old: _undo_rename(old, sent), then="settings_task_types")

@@ -8,9 +8,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action
 from traces_app.access.keys import create_key, live_keys, revoke_keys
 from traces_app.access.roles import Scope
 from traces_app.models import ApiKey, Project
@@ -25,8 +24,7 @@ def keys_of(project: Project) -> QuerySet[ApiKey]:
     return live_keys().filter(project=project).select_related("created_by")
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 @never_cache
 def create(request: Any, project: Project) -> HttpResponse:
     form, secret = KeyForm(request.POST), None
@@ -36,8 +34,7 @@ def create(request: Any, project: Project) -> HttpResponse:
     return render(request, "projects_app/setup/keys.html", context)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def revoke(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     revoke_keys(project.keys.filter(pk=pk))
     messages.success(request, "That key no longer works.")

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from ingest.importers.history import recent_imports
@@ -13,7 +13,7 @@ from ingest.importers.waiting import waiting_in
 from projects_app.setup.arrivals import arrivals, backlog, refusals
 from projects_app.setup.coverage import coverage
 from projects_app.setup.keys import KeyForm, keys_of
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.database.pending import mark_pending, status
 from traces_app.models import Project
 
@@ -50,8 +50,7 @@ def first_run(request: Any, project: Project) -> HttpResponse:
     return render(request, "projects_app/setup/waiting.html", context)
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def retry_analyses(request: HttpRequest, project: Project) -> HttpResponse:
     mark_pending(project.traces.filter(analysis_error__isnull=False).values_list("pk", flat=True))
     messages.info(request, "The failed traces are being analysed again.")

@@ -8,14 +8,14 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from ingest.importers.applying import preview
 from ingest.importers.history import recent_imports, undo_import
 from ingest.importers.waiting import described, waiting_in
 from projects_app.transfer.importing import confirm_import, discard_unconfirmed
 from projects_app.transfer.uploads import show_report
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.models import Project
 from traces_app.text import counted
 
@@ -56,8 +56,7 @@ def import_preview(request: HttpRequest, project: Project, pk: int) -> HttpRespo
     return render(request, "projects_app/imports/preview.html", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def confirm(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     source = import_named(project, pk)
     if source.is_unconfirmed:
@@ -65,15 +64,13 @@ def confirm(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return redirect("imports", project=project.name)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def discard(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     messages.info(request, discarded(discard_unconfirmed(import_named(project, pk))))
     return redirect("setup", project=project.name)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def undo(request: Any, project: Project, pk: int) -> HttpResponse:
     messages.success(request, undo_as(request.role, import_named(project, pk)))
     return redirect("imports", project=project.name)
@@ -87,8 +84,7 @@ def waiting(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "projects_app/imports/waiting.html", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def discard_waiting(request: HttpRequest, project: Project, pk: int | None = None) -> HttpResponse:
     messages.success(request, discard_from_waiting(project, pk))
     return redirect("waiting_verdicts", project=project.name)

@@ -10,7 +10,6 @@ from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
-from django.views.decorators.http import require_POST
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import ParseError
@@ -30,7 +29,12 @@ from projects_app.transfer.serializers import (
     ImportSerializer,
     UploadSerializer,
 )
-from traces_app.access.gates import ProjectAPIView, Role, project_page, reviewer_name
+from traces_app.access.gates import (
+    ProjectAPIView,
+    Role,
+    project_action,
+    reviewer_name,
+)
 from traces_app.models import Project
 from traces_app.text import counted
 from traces_app.web.validation import valid
@@ -80,8 +84,7 @@ class ImportsView(ProjectAPIView):
 
 
 @csrf_exempt  # the check reads the whole body, so it comes after those of the role and the size
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def upload(request: HttpRequest, project: Project) -> HttpResponse:
     if not (refusal := _too_large(request)):
         try:

@@ -6,14 +6,14 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from metrics_app.dashboard.selecting import selects
 from review_app.causes.agreement import agreement, disputed_runs, side_by_side
 from review_app.causes.pages import reader_of, render_tab
 from review_app.reviews.undoing import set_final_undoably
 from review_app.runs.place import number_in
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.filtering.review_filters import project_reviews
 from traces_app.filtering.selection import Selection, page_url
 from traces_app.models import Project
@@ -38,8 +38,7 @@ def agreement_page(request: Any, selection: Selection) -> HttpResponse:
     return render_tab(request, selection, "agreement", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 def settle(request: Any, project: Project) -> HttpResponse:
     readable = reader_of(request).readable(project.runs.all())
     reviews = project_reviews(project).filter(trace__run__in=readable)

@@ -128,10 +128,7 @@ class AlikeView(_View):
 
     def _source(self, trace_id: str) -> similar.SourceReview:
         asked = self.query(shapes.AlikeQuerySerializer)
-        try:
-            return similar.SourceReview(self.run(trace_id), self.reviewer, asked.get("issue"))
-        except similar.NothingToApplyError as error:
-            raise ValidationError(str(error)) from None
+        return similar.SourceReview(self.run(trace_id), self.reviewer, asked.get("issue"))
 
 
 class UndoView(_View):

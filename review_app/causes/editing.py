@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
@@ -19,10 +20,6 @@ NAME_LENGTH = 100
 DESCRIPTION_LENGTH = 200
 
 
-class CauseError(ValueError):
-    """Says why a change to the list is refused."""
-
-
 def listed_causes(project: Project) -> list[Any]:
     """Every cause, annotated with its `run_count`."""
     project_causes(project)
@@ -36,7 +33,7 @@ def create_cause(
 ) -> Cause:
     causes = _locked_list(project)
     if key in causes:
-        raise CauseError(f"The key {key} belongs to “{causes[key].name}”.")
+        raise ValidationError(f"The key {key} belongs to “{causes[key].name}”.")
     name = _free_name(redacted(project, name), causes)
     return add_cause(project, name, CauseGroup(group), description=description, key=key)
 
@@ -76,13 +73,13 @@ def merge_cause(project: Project, key: str, into: str) -> Cause:
     causes = _locked_list(project)
     source, target = causes[key], causes_by_key(project).get(into)
     if target is None:
-        raise CauseError(f"There is no cause {preview(into)!r} to merge into.")
+        raise ValidationError(f"There is no cause {preview(into)!r} to merge into.")
     if source.merged_into_id:
-        raise CauseError(f"“{source.name}” has been merged already.")
+        raise ValidationError(f"“{source.name}” has been merged already.")
     if source == target:
-        raise CauseError("A cause cannot be merged into itself.")
+        raise ValidationError("A cause cannot be merged into itself.")
     if target.archived:
-        raise CauseError(f"“{target.name}” is archived. Restore it first.")
+        raise ValidationError(f"“{target.name}” is archived. Restore it first.")
     traces = lock_traces(_traces_reviewed_as(source).values_list("pk", flat=True))
     Review.objects.filter(cause=source).update(cause=target)
     queue_for_grouping(project, _runs_with(source))
@@ -112,11 +109,11 @@ def _locked_list(project: Project) -> dict[str, Cause]:
 def _free_name(name: str, others: dict[str, Cause]) -> str:
     name = preview(name, NAME_LENGTH)
     if not name:
-        raise CauseError("A cause needs a name.")
+        raise ValidationError("A cause needs a name.")
     for other in others.values():
         if other.name.casefold() == name.casefold() and not other.merged_into_id:
             way_out = "Restore it" if other.archived else "Use it or merge into it"
-            raise CauseError(
+            raise ValidationError(
                 f"There is a cause “{other.name}” already. {way_out}, or choose another name."
             )
     return name

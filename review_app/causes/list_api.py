@@ -4,7 +4,7 @@ from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
-from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -15,11 +15,6 @@ from traces_app.access.gates import ProjectAPIView
 
 class _ListView(ProjectAPIView):
     serializer_class = CauseSerializer
-
-    def handle_exception(self, error: Exception) -> Response:
-        if isinstance(error, editing.CauseError):
-            error = ValidationError(str(error))
-        return super().handle_exception(error)
 
     def cause_json(self, key: str) -> dict[str, Any]:
         for cause in editing.listed_causes(self.project):

@@ -5,16 +5,16 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from review_app.causes import editing
-from review_app.causes.editing import CauseError
 from review_app.causes.pages import render_tab
 from review_app.reviews.forms import CauseForm, problems_of
 from review_app.reviews.panel import cause_groups
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.entries.causes import GROUP_NAMES, project_causes
 from traces_app.filtering.selection import Selection, page_url, scope_query
 from traces_app.models import Cause, Project
@@ -38,14 +38,13 @@ def cause_list(request: Any, project: Project) -> HttpResponse:
 def change(view: Callable[..., str]) -> Callable[..., Any]:
     """Declares a POST view that gets the cause (or else the project) and returns a message."""
 
-    @project_page(Role.REVIEWER)
-    @require_POST
+    @project_action(Role.REVIEWER)
     @wraps(view)
     def changing(request: Any, project: Project, key: str | None = None) -> HttpResponse:
         try:
             messages.success(request, view(request, _cause(project, key) if key else project))
-        except CauseError as error:
-            messages.error(request, str(error))
+        except ValidationError as error:
+            messages.error(request, error.message)
         return redirect(page_url(project, "cause_list", scope_query(request.GET)))
 
     return changing
@@ -100,5 +99,5 @@ def _cause(project: Project, key: str) -> Cause:
 def _posted_fields(request: Any) -> dict[str, Any]:
     form = CauseForm(request.POST)
     if not form.is_valid():
-        raise CauseError(problems_of(form))
+        raise ValidationError(problems_of(form))
     return form.cleaned_data

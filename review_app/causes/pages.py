@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from rest_framework.fields import BooleanField
 
 from metrics_app.charts.plots import count_bars
@@ -21,7 +21,7 @@ from review_app.reader import Reader
 from review_app.reviews.memory import Action, Memory
 from review_app.reviews.panel import cause_groups
 from review_app.runs.place import number_in
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.entries.causes import GROUP_NAMES, causes_by_key, project_causes
 from traces_app.filtering.selection import Selection, page_url
 from traces_app.models import Cause, Project
@@ -124,8 +124,7 @@ def notes_page(request: Any, selection: Selection) -> HttpResponse:
     return render_tab(request, selection, "notes", context)
 
 
-@project_page(Role.REVIEWER)
-@require_POST
+@project_action(Role.REVIEWER)
 @selects
 def sort_note(request: Any, selection: Selection) -> HttpResponse:
     project, reader = selection.project, reader_of(request)

@@ -6,12 +6,12 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from metrics_app.dashboard.selecting import selects
 from metrics_app.figures.records import records
 from review_app.causes.pages import render_tab
-from traces_app.access.gates import Role, project_page
+from traces_app.access.gates import Role, project_action, project_page
 from traces_app.database.pending import change_settings
 from traces_app.filtering.selection import Selection, page_url
 from traces_app.models import Project
@@ -27,8 +27,7 @@ def records_page(request: Any, selection: Selection) -> HttpResponse:
     return render_tab(request, selection, "records", {"records": records(selection)})
 
 
-@project_page(Role.ADMIN)
-@require_POST
+@project_action(Role.ADMIN)
 def mute(request: Any, project: Project) -> HttpResponse:
     if request.POST.get("kind") not in list(FindingKind):
         return HttpResponseBadRequest("kind: This is no kind of finding.", "text/plain")

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Abs
@@ -55,10 +56,6 @@ class Match:
     fits: bool  # false where the review names a step and this run has none like it
 
 
-class NothingToApplyError(ValueError):
-    pass
-
-
 def similar_groups(selection: Selection) -> list[SimilarGroup]:
     """For `GET similar`: failed and suspect runs with no review, by signature, largest first."""
     waiting = selection.narrow(needs_review=True, reviewed=False)
@@ -81,12 +78,13 @@ class SourceReview:
     """Someone's review of one run, which can be copied to similar runs.
 
     Those are the runs of the issue with this number. Without one, they have the run's signature.
+    It raises `ValidationError` if the reviewer has no review that could be copied.
     """
 
     def __init__(self, run: Run, reviewer: str, issue_number: int | None = None) -> None:
         review = own_review(run, reviewer)
         if review is None or review.cause is None or review.outcome == Outcome.SUCCESS:
-            raise NothingToApplyError("Review this run as a failure first, and give it a cause.")
+            raise ValidationError("Review this run as a failure first, and give it a cause.")
         self.run, self.review = run, review
         this_run = Run.objects.filter(pk=run.pk)
         parts = this_run.values_list(signature_of_run(), flat=True).first()
@@ -179,7 +177,7 @@ def undo_copies(copies: QuerySet[Review]) -> dict[str, Review]:
 def _issue_holding(run: Run, number: int) -> Issue:
     issue = issue_numbered(run.project, number).filter(issue_runs__run=run).first()
     if issue is None:
-        raise NothingToApplyError(f"This run is not in issue #{number}.")
+        raise ValidationError(f"This run is not in issue #{number}.")
     return issue
 
 

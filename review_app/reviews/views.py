@@ -7,7 +7,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBadRequest, JsonResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from metrics_app.analysis import analyse_now
 from review_app.reader import Reader
@@ -20,7 +19,7 @@ from review_app.reviews.queue_pages import go_to_next
 from review_app.reviews.saving import own_review, review_run
 from review_app.reviews.undoing import set_final_undoably, undo_action
 from review_app.runs.place import Place, find_run, number_in
-from traces_app.access.gates import Role, project_page, reviewer_name
+from traces_app.access.gates import Role, project_action, reviewer_name
 from traces_app.entries.causes import add_cause, project_causes
 from traces_app.entries.entering import traces_of_same_run
 from traces_app.entries.reviews import revise_review, withdraw_review
@@ -34,8 +33,7 @@ _GRADES: dict[str | None, str] = {Outcome.SUCCESS: "passed", Outcome.FAILURE: "f
 def action(view: Callable[..., HttpResponse]) -> Callable[..., Any]:
     """Declares a POST view for reviewers. It gets the `Place` that the request came from."""
 
-    @project_page(Role.REVIEWER)
-    @require_POST
+    @project_action(Role.REVIEWER)
     @wraps(view)
     def posted(request: Any, project: Project, **kwargs: Any) -> HttpResponse:
         try:

@@ -19,6 +19,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 from rest_framework import exceptions
 from rest_framework.generics import GenericAPIView
@@ -32,8 +33,6 @@ from traces_app.filtering.run_filter import BadFilterError
 from traces_app.models import ApiKey, Project
 from traces_app.text import storable
 from traces_app.web.validation import valid
-
-__all__ = ["ProjectAPIView", "Role", "project_page", "projects_of", "reviewer_name", "site_page"]
 
 View = Callable[..., HttpResponseBase]
 _BAD_FILTER_PAGE = "bad_filter.html"
@@ -78,6 +77,11 @@ def project_page(role: Role, write_role: Role | None = None) -> Callable[[View],
         return guarded
 
     return guard
+
+
+def project_action(role: Role) -> Callable[[View], View]:
+    """As `project_page`, for a view that only takes a POST."""
+    return lambda view: project_page(role)(require_POST(view))
 
 
 def site_page(view: View) -> View:

@@ -2,6 +2,8 @@
 
 import re
 
+from django.core.exceptions import ValidationError
+
 from traces_app.patterns import PatternError, compile_typed
 from traces_app.redaction.secrets import Rule
 
@@ -13,10 +15,14 @@ _ANCHOR_OR_OTHER = re.compile(
 
 
 def check_patterns(patterns: list[str]) -> None:
+    """A validator for the form and the API."""
     if len(patterns) > MAX_PATTERNS:
-        raise PatternError(f"A project can have at most {MAX_PATTERNS} patterns.")
-    for pattern in patterns:
-        own_rule(pattern)
+        raise ValidationError(f"A project can have at most {MAX_PATTERNS} patterns.")
+    try:
+        for pattern in patterns:
+            own_rule(pattern)
+    except PatternError as error:
+        raise ValidationError(str(error)) from None
 
 
 def own_rule(pattern: str) -> Rule:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig, ValidationError
 from rest_framework import exceptions, serializers, views
+from rest_framework.fields import get_error_detail
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -71,6 +72,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return Response({"detail": f"The body is larger than {limit}."}, status=413)
     if isinstance(error, BadFilterError | BadTraceIdError):
         error = exceptions.ParseError(str(error))
+    elif isinstance(error, ValidationError):  # Django's, from code that the pages share
+        error = exceptions.ValidationError(get_error_detail(error))
     elif isinstance(error, BadCheckError):
         error = exceptions.ValidationError({error.field: [error.problem]})
     response = views.exception_handler(error, context)

@@ -1,10 +1,11 @@
 import json
 
 import pytest
+from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from traces_app.redaction.patterns import PatternError, check_patterns
+from traces_app.redaction.patterns import check_patterns
 from traces_app.redaction.text import MARKER, TextRedactor
 
 # Made up, and joined here so that no scanner takes this file for a leak.
@@ -154,7 +155,7 @@ def test_common_secrets_can_be_left_in():
     ],
 )
 def test_an_unusable_pattern_says_why(patterns, words):
-    with pytest.raises(PatternError, match=words):
+    with pytest.raises(ValidationError, match=words):
         check_patterns(patterns)
 
 
