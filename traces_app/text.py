@@ -1,4 +1,4 @@
-"""Makes what a sender wrote fit for a text or JSON column."""
+"""Cleans and shortens text so that a text or JSON column can store it."""
 
 import hashlib
 import json

@@ -86,11 +86,6 @@ def _last_word(text: str | None) -> str:
     return re.split("[._]", text or "")[-1].lower()
 
 
-def _check_times(draft: SpanDraft) -> None:
-    for time_ns in (draft.start_ns, draft.end_ns, *(event[1] for event in draft.events)):
-        _checked(time_ns)
-
-
 def _checked(time_ns: int) -> int:
     if not 0 <= time_ns < 2**63:
         raise UnreadableError("A time lies before 1970, or centuries from now")
@@ -156,7 +151,8 @@ def recorded_spans(
     for value in values:
         try:
             draft = to_draft(value)
-            _check_times(draft)
+            for time_ns in (draft.start_ns, draft.end_ns, *(event[1] for event in draft.events)):
+                _checked(time_ns)
             drafts.append(draft)
         except UnreadableError as error:
             yield Problem(f"A span is left out: {error}")

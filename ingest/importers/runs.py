@@ -114,6 +114,7 @@ def _canonical(values: dict[str, Any]) -> dict[str, Any]:
 
 def _root_attributes(head: Head, context: Context) -> dict[str, Any]:
     instructions = [{"type": "text", "content": head.instructions}]
+    actions = head.expected_actions
     root = head.more | {
         "gen_ai.operation.name": "invoke_agent",
         "gen_ai.agent.name": head.agent,
@@ -122,9 +123,9 @@ def _root_attributes(head: Head, context: Context) -> dict[str, Any]:
         "task.trial": head.trial,
         "task.variant": context.options.variant or head.variant,
         "task.outcome": head.outcome and head.outcome.value,
-        "task.expected_actions": _json_or_none(head.expected_actions),
+        "task.expected_actions": None if actions is None else as_text(actions),
         "gen_ai.system_instructions": as_text(instructions) if head.instructions else None,
-        "gen_ai.tool.definitions": _json_or_none(head.tools or None),
+        "gen_ai.tool.definitions": as_text(head.tools) if head.tools else None,
         attributes.POSITION: 0,
         "gen_ai.input.messages": user_input(head.request) if head.request else None,
         attributes.ENDING: head.ending and head.ending.value,
@@ -134,7 +135,3 @@ def _root_attributes(head: Head, context: Context) -> dict[str, Any]:
         **{f"gen_ai.usage.{name}": count for name, count in usage_of(head.usage).items()},
     }
     return {key: value for key, value in root.items() if value is not None}
-
-
-def _json_or_none(value: Any) -> str | None:
-    return None if value is None else as_text(value)

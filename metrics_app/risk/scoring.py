@@ -93,7 +93,7 @@ class Scorer:
             weighed.append((self._opinion_weight(run), _OPINION_REASONS[opinion.outcome]))
         if learned:
             strongest = max(learned, key=learned.__getitem__)
-            if learned[strongest] > 0:  # it speaks for the many small weights beside it
+            if learned[strongest] > 0:  # it is named as the reason for all the small weights
                 weighed.append((sum(learned.values()), learned_reason(strongest)))
         weighed.sort(reverse=True)
         return [reason for weight, reason in weighed[:MAX_REASONS] if weight >= _WORTH_MENTIONING]

@@ -65,7 +65,7 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Stretch(Struct, array_like=True, gc=False):
-    """The latest runs that speak for a change, and the evidence in them."""
+    """The latest runs that suggest a change, and the evidence in them."""
 
     start: Place
     before: Tally

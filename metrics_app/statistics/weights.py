@@ -28,7 +28,7 @@ class Drawn(NamedTuple):
 
 @dataclass
 class Reach:
-    """The task types of one stratum that its grades speak for."""
+    """The task types of one stratum that its grades represent."""
 
     by_task_type: dict[str, bool] = field(default_factory=dict)
     others: bool = True

@@ -1,4 +1,4 @@
-"""The first call at which a run parts from the successful runs of the same task."""
+"""The first call at which a run differs from the successful runs of the same task."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -82,7 +82,7 @@ class _Members:
             self.some.setdefault(words, (similarity, run, opening))
 
     def examples(self) -> list[int]:
-        """The most typical first, then ever less typical ones, to show how wide the group is."""
+        """The most typical first, then less typical ones, to show how wide the group is."""
         ranked = [run for _, run, _ in sorted(self.some.values(), reverse=True)]
         return ranked[:: max(len(ranked) // _EXAMPLES, 1)][:_EXAMPLES]
 

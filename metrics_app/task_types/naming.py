@@ -1,4 +1,4 @@
-"""Names a group by its weightiest words, in the order in which people write them."""
+"""Names a group by its highest-weighted words, in the order in which people write them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence

@@ -146,13 +146,13 @@ class Case:
     call_at: dict[int, Call] = field(default_factory=dict)  # by step number
     outcome: Outcome = Outcome.UNKNOWN
     last_word: LastWord = field(default=LastWord(None, ""))
-    # These still hold what a reviewer has overruled, so that it can be shown as such.
+    # These include what a reviewer has overruled, so that it can be shown as overruled.
     failure_streaks: list[FailureStreak] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     reference: list[ActionMatch] | None = None
     wrong_actions: list[tuple[Call, str]] = field(default_factory=list)  # with the reason
     broken_checks: list[Finding] = field(default_factory=list)
-    ignored: list[Call] = field(default_factory=list)  # failures that it claimed done over
+    ignored: list[Call] = field(default_factory=list)  # failures that its final answer leaves out
     findings: list[Finding] = field(default_factory=list)
     text_findings: list[Finding] = field(default_factory=list)  # see `detect_in_text`
     stop_seen: StopVerdict = field(default=StopVerdict(Stop.UNKNOWN, ""))
@@ -196,7 +196,7 @@ class Case:
         return (kind, step) in self.entries.overruled
 
     def standing_reference(self) -> list[ActionMatch] | None:
-        """The reference, less the missed actions where a reviewer says that none was missed."""
+        """The reference, without the missed actions if a reviewer overruled that finding."""
         if self.reference and self.overruled(FindingKind.MISSED_ACTION, None):
             return [match for match in self.reference if match.step is not None]
         return self.reference

@@ -1,7 +1,6 @@
 """Applies the team's own checks to one run. A check is never broken by what was not captured."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from math import inf
 from typing import Any, NamedTuple
 
@@ -36,11 +35,6 @@ def apply_checks(case: Case) -> None:
             call = case.call_at.get(step) if step and check.tool else None
             if call and not case.overruled(FindingKind.CHECK_FAILED, step):
                 call.verdict.choice, call.verdict.choice_reason = Choice.WRONG, message
-
-
-def broken_checks(case: Case) -> Iterator[Finding]:
-    """The detector. It gives copies, since detectors may run twice on one case."""
-    return map(replace, case.broken_checks)
 
 
 def argument_values(arguments: Any, path: str) -> list[Any]:

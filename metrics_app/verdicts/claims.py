@@ -1,4 +1,4 @@
-"""The agent's own view of how its run ended: done, given up, or not to be told."""
+"""The agent's own view of how its run ended: done, given up, or unknown."""
 
 from ingest.steps.answers import SUCCESS_ARGUMENTS
 from ingest.transcript import Ending, Step
@@ -72,7 +72,7 @@ def _gives_up(text: str, step: int | None, case: Case) -> LastWord | None:
         )
     if sentence := speech.open_question(text):
         reason = f"The agent stopped to ask {quoted(sentence, QUOTE_LENGTH)}"
-        # To ask at once is to clarify. To ask after trying, with word of trouble, is to be stuck.
+        # A question before any call only clarifies. After calls and trouble, the agent is stuck.
         is_stuck = bool(case.calls) and speech.mentions_trouble(text)
         return LastWord(Claim.GAVE_UP, reason, step, declined=True, is_stuck=is_stuck)
     return None

@@ -1,4 +1,4 @@
-"""Whether a run succeeded, on whose word, and whether anyone complained."""
+"""Whether a run succeeded, who says so, and whether anyone complained."""
 
 from ingest.transcript import Ending, Transcript
 from metrics_app.verdicts.shapes import Entries
@@ -32,7 +32,7 @@ def infer_outcome(transcript: Transcript, entries: Entries) -> tuple[Outcome, Ou
 
 
 def without_grades(entries: Entries, settings: ProjectSettings) -> Entries:
-    """What is left of the entries with no outcome, review or grade score."""
+    """The entries without any outcome, review or grade score."""
     scores = {name: value for name, value in entries.scores.items() if name != settings.grade_score}
     return Entries(scores=scores, answers=entries.answers)
 

@@ -1,4 +1,4 @@
-"""Recovery: what the agent did after a call failed, and whether things came right."""
+"""Recovery: what the agent did after a call failed, and whether that worked."""
 
 from metrics_app.verdicts.case import Call, Case, is_speech
 from metrics_app.verdicts.language import speech

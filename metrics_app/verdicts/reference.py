@@ -58,9 +58,7 @@ def _gives_arguments(action: ExpectedAction) -> bool:
 def _counted(arguments: Any, action: ExpectedAction) -> Any:
     """The arguments that the action compares."""
     if not isinstance(arguments, dict) and len(action.arguments or ()) == 1:
-        arguments = dict.fromkeys(
-            action.arguments or (), arguments
-        )  # a single argument, sent without its name
+        arguments = dict.fromkeys(action.arguments or (), arguments)  # it was sent without its name
     if isinstance(arguments, dict) and action.compared is not None:
         arguments = {key: arguments.get(key) for key in action.compared}
     return plain(arguments)

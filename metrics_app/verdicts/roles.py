@@ -25,8 +25,6 @@ from traces_app.project_settings import ProjectSettings, ToolSettings
 from traces_app.text import label
 from traces_app.vocabulary import Claim, StepKind, ToolRole
 
-__all__ = ["Tool", "identify", "only_thinks", "role_by_name"]
-
 _RUNS_CODE = words("python code interpreter repl ipython jupyter script terminal bash shell stdin")
 _READ_ONLY_SQL = re.compile(r"\s*(select|show|describe|explain)\b", re.IGNORECASE)
 _CHANGING_SQL = re.compile(

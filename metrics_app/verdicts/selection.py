@@ -14,6 +14,7 @@ Judgement = tuple[Call, Choice | None, str]
 
 NO_SUCH_TOOL = "The agent was offered no tool of that name."
 LOOP_REPEAT = "It repeats an earlier step of a loop."
+BREAKS_NO_RULE = "It breaks no rule, and the run has no reference to compare it with."
 BY_REVIEWER = "A reviewer marked this choice as the origin of the failure."
 
 
@@ -59,11 +60,8 @@ def _by_reference(case: Case, reference: list[ActionMatch]) -> Iterator[Judgemen
                 yield call, Choice.WRONG, f"This call of {name} matches none of the expected calls."
         elif missed:
             call.verdict.taken_for = _take_likeliest(missed, name)
-            yield (
-                call,
-                Choice.WRONG,
-                f"{name} was called, but {call.verdict.taken_for} was expected.",
-            )
+            reason = f"{name} was called, but {call.verdict.taken_for} was expected."
+            yield call, Choice.WRONG, reason
         else:
             yield call, Choice.WRONG, f"{name} changes something and is not an expected action."
 
@@ -96,11 +94,7 @@ def _by_rules(case: Case) -> Iterator[Judgement]:
             )
             yield call, Choice.WRONG, reason
         else:
-            yield (
-                call,
-                Choice.RIGHT,
-                "It breaks no rule, and the run has no reference to compare it with.",
-            )
+            yield call, Choice.RIGHT, BREAKS_NO_RULE
         if not call.tool.thinks:
             previous = call
 

@@ -33,7 +33,7 @@ def import_(
         ),
     ],
     format_: Annotated[
-        str | None, typer.Option("--format", help="By default, told from the content.")
+        str | None, typer.Option("--format", help="By default, detected from the content.")
     ] = None,
     task_type: Annotated[str | None, typer.Option(help="The task type of every run.")] = None,
     variant: Annotated[str | None, typer.Option(help="The variant of every run.")] = None,

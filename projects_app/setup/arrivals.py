@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
@@ -51,20 +52,11 @@ class Dialect:
 
 
 @dataclass(frozen=True, slots=True)
-class OtherTraces:
-    """Traces that are not runs, by the name of their root span."""
-
-    name: str
-    traces: int
-    last_at: datetime
-
-
-@dataclass(frozen=True, slots=True)
 class Arrivals:
     last_at: datetime | None
     dialects: list[Dialect]
     other_trace_count: int
-    other_traces: list[OtherTraces]
+    other_traces: list[Any]  # those that are not runs: `name` of the root span, `traces`, `last_at`
     failed: list[Trace]
 
 
@@ -90,7 +82,7 @@ def arrivals(project: Project) -> Arrivals:
         last_at=totals["last_at"],
         dialects=_dialects(project),
         other_trace_count=totals["others"],
-        other_traces=[OtherTraces(**row) for row in by_name[:LISTED]],
+        other_traces=list(by_name[:LISTED]),
         failed=list(failed[:LISTED]),
     )
 

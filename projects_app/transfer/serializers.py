@@ -24,11 +24,11 @@ class ImportQuerySerializer(serializers.Serializer[Any]):
         list(FORMATS),
         default=None,
         allow_blank=True,
-        help_text="By default, told from the content.",
+        help_text="By default, detected from the content.",
         error_messages={"invalid_choice": f"The known formats are {', '.join(FORMATS)}."},
     )
-    task_type = _label("The task type of every run, over what the file says.")
-    variant = _label("The variant of every run, over what the file says.")
+    task_type = _label("The task type of every run. It overrides the file.")
+    variant = _label("The variant of every run. It overrides the file.")
     encoding = _label("The text encoding, such as `cp1251`. By default, detected.")
     labels = serializers.BooleanField(
         default=True, help_text="Whether a data set's labels come in as reviews."

@@ -29,12 +29,7 @@ from projects_app.transfer.serializers import (
     ImportSerializer,
     UploadSerializer,
 )
-from traces_app.access.gates import (
-    ProjectAPIView,
-    Role,
-    project_action,
-    reviewer_name,
-)
+from traces_app.access.gates import ProjectAPIView, Role, project_action, reviewer_name
 from traces_app.models import Project
 from traces_app.text import counted
 from traces_app.web.validation import valid

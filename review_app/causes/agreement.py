@@ -71,9 +71,9 @@ def agreement(selection: Selection) -> Agreement:
     on_outcome, on_step, on_cause = map(_with_several_answers, (outcomes, steps, causes))
     kappa = kappa_among_options([(answers, options[pk]) for pk, answers in on_step.items()])
     return Agreement(
-        outcome=_agreed(selection, "outcome", on_outcome, _alpha(on_outcome)),
+        outcome=_agreed(selection, "outcome", on_outcome, krippendorff_alpha(on_outcome.values())),
         step=_agreed(selection, "step", on_step, kappa),
-        cause=_agreed(selection, "cause", on_cause, _alpha(on_cause)),
+        cause=_agreed(selection, "cause", on_cause, krippendorff_alpha(on_cause.values())),
         disagreements=len(_disputed(on_outcome) | _disputed(on_step) | _disputed(on_cause)),
     )
 
@@ -103,10 +103,6 @@ def side_by_side(runs: Iterable[Run]) -> list[Disagreement]:
 
 def _final_or_deciding(reviews: list[Review]) -> Review | None:
     return next((review for review in reviews if review.is_final), deciding_review(reviews))
-
-
-def _alpha(answers: dict[int, list[Any]]) -> float | None:
-    return krippendorff_alpha(list(answers.values()))
 
 
 def _with_several_answers(answers: dict[int, list[Any]]) -> dict[int, list[Any]]:

@@ -1,7 +1,7 @@
 """Agreement corrected for chance: 1 is perfect, 0 is what guessing gives, None is undefined."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 Answers = Sequence[Hashable]  # the answers of two or more reviewers for one run
 
@@ -12,7 +12,7 @@ def pairs_agreeing(answers: Answers) -> float:
     return same / (len(answers) * (len(answers) - 1))
 
 
-def krippendorff_alpha(runs: Sequence[Answers]) -> float | None:
+def krippendorff_alpha(runs: Collection[Answers]) -> float | None:
     """For labels that all runs share. Chance means drawing two of all the given answers."""
     pooled = [answer for answers in runs for answer in answers]
     if not pooled:

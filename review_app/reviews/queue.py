@@ -1,4 +1,4 @@
-"""A queue hands out filtered runs one at a time. Progress is read from the reviews."""
+"""A queue hands out filtered runs one at a time. Progress is counted from the reviews."""
 
 from dataclasses import dataclass
 from datetime import timedelta

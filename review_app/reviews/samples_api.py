@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from metrics_app.dashboard.selecting import FILTER_PARAMETERS, SelectionAPIView
 from review_app.reviews import sampling
 from review_app.reviews.queue import ENDED, SHUFFLED
+from traces_app.entries.draws import never_had_a_chance
 from traces_app.entries.reviews import drawn_for
 from traces_app.filtering.metric_filters import GRADED_BY_HAND
 from traces_app.models import Purpose, Run
@@ -55,7 +56,7 @@ class SamplesView(SelectionAPIView):
         given = self.body(DrawSerializer)
         runs = self.selection().runs.filter(ENDED)
         if given["only_new"]:
-            runs = sampling.new_runs(self.project, runs)
+            runs = runs.filter(never_had_a_chance(self.project))
         pks = sampling.draw(self.project, runs, Purpose.GRADE, given["size"])
         return Response(_listed(self.project.runs.filter(pk__in=pks)), status=201)
 

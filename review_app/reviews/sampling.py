@@ -13,7 +13,7 @@ from metrics_app.statistics.rates import Rate
 from traces_app.database.locks import lock_draws
 from traces_app.database.pending import lock_traces
 from traces_app.entries.deciding import reviewed_outcome
-from traces_app.entries.draws import never_had_a_chance, record_chance
+from traces_app.entries.draws import record_chance
 from traces_app.entries.reviews import drawn_for, reviews_of_runs
 from traces_app.filtering.metric_filters import GRADED_BY_HAND
 from traces_app.filtering.selection import Selection
@@ -56,11 +56,6 @@ def draw(project: Project, runs: QuerySet[Run], purpose: Purpose, size: int) -> 
     Draw.objects.bulk_create(draws, ignore_conflicts=True)
     chosen.update(sampled=True)
     return pks
-
-
-def new_runs(project: Project, runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Those that no draw for grading has covered yet."""
-    return runs.filter(never_had_a_chance(project))
 
 
 def success_estimate(selection: Selection) -> Rate:

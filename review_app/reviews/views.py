@@ -21,6 +21,7 @@ from review_app.reviews.undoing import set_final_undoably, undo_action
 from review_app.runs.place import Place, find_run, number_in
 from traces_app.access.gates import Role, project_action, reviewer_name
 from traces_app.entries.causes import add_cause, project_causes
+from traces_app.entries.draws import never_had_a_chance
 from traces_app.entries.entering import traces_of_same_run
 from traces_app.entries.reviews import revise_review, withdraw_review
 from traces_app.filtering.run_filter import BadFilterError
@@ -114,7 +115,7 @@ def draw(request: Any, place: Place) -> HttpResponse:
         return _refuse(forms.problems_of(form))
     size, runs = form.cleaned_data["size"], queue.candidates
     if form.cleaned_data["only_new"]:
-        runs = sampling.new_runs(place.project, runs)
+        runs = runs.filter(never_had_a_chance(place.project))
     if size or not queue.runs.exists():
         sampling.draw(place.project, runs, queue.mode.purpose, size or sampling.SAMPLE_SIZE)
     return redirect(place.url("queue"))

@@ -54,7 +54,7 @@ def reviewer_name(request: HttpRequest | Request) -> str:
 
 
 def project_page(role: Role, write_role: Role | None = None) -> Callable[[View], View]:
-    """Hands the view the project, and sets `request.project` and `request.role`.
+    """Passes the project to the view, and sets `request.project` and `request.role`.
 
     Any method but GET needs `write_role`: by default `role`, and never less than a reviewer.
     If the view raises `BadFilterError`, a page names the bad filter.

@@ -58,7 +58,7 @@ def bearer_secret(authorization: str) -> str | None:
 
 
 def use_key(secret: str) -> ApiKey | None:
-    """The live key with this secret, noted as used."""
+    """The unrevoked key with this secret. It also updates `last_used_at`."""
     rows = sql.run(_KEY_AND_PROJECT, {"digest": digest(secret)}, prepare=True)
     if not rows:
         return None

@@ -8,6 +8,7 @@ from traces_app.models import Cause, Project
 from traces_app.redaction import redacted
 from traces_app.text import preview
 from traces_app.vocabulary import CauseGroup
+from traces_app.web.formatting import label
 
 WRONG_GRADE = "wrong_grade"  # the one default cause that says the run did not fail
 
@@ -72,7 +73,7 @@ def project_causes(project: Project) -> list[Cause]:
     if causes:
         return causes
     defaults = [
-        Cause(project=project, key=key, name=_name_of(key), description=description, group=group)
+        Cause(project=project, key=key, name=label(key), description=description, group=group)
         for group, descriptions in DEFAULT_CAUSES.items()
         for key, description in descriptions.items()
     ]
@@ -103,10 +104,6 @@ def add_cause(
         key = _free_key(name, causes)
     fields = {"name": name, "group": group, "description": preview(description, 200)}
     return causes.get(key) or project.causes.get_or_create(key=key, defaults=fields)[0]
-
-
-def _name_of(key: str) -> str:
-    return key.replace("_", " ").capitalize()
 
 
 def _free_key(name: str, taken: dict[str, Cause]) -> str:

@@ -1,4 +1,7 @@
-"""Records which runs took part in each draw for grading, and finds them again."""
+"""Records each run's chance of being drawn for grading.
+
+A stratum holds the runs that took part in the same draws, so they all had the same chance.
+"""
 
 import secrets
 from collections import Counter
@@ -74,9 +77,9 @@ def record_chance(project: Project, run_pks: Collection[int], chance: float) -> 
 
 
 def _left_behind(project: Project, taking_part: set[int]) -> list[int]:
-    """Drawn runs whose whole stratum took part without them, and which belong with it still.
+    """Drawn runs that missed this draw although the rest of their stratum took part.
 
-    Under a filter such as `outcome=unknown`, their grade is all that kept them out.
+    Under a filter such as `outcome=unknown`, only their grade kept them out, so they stay with it.
     """
     drawn = Chance.objects.filter(trace__in=grade_draws(project).values("trace"))
     pairs = drawn.values_list("pk", "stratum")

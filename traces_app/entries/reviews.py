@@ -66,7 +66,8 @@ def save_review(
         current = versions.filter(replaced_at=None)
         own = current.filter(reviewer=review.reviewer)
         if earlier := own.last():
-            if _says_the_same(earlier, review) or _is_outdated(created_at, earlier):
+            is_outdated = created_at is not None and created_at < earlier.created_at
+            if is_outdated or _says_the_same(earlier, review):
                 transaction.set_rollback(True)
                 return earlier
             own.update(replaced_at=timezone.now())
@@ -236,7 +237,3 @@ def _says_the_same(earlier: Review, review: Review) -> bool:
     confirms_bulk = earlier.in_bulk and not review.in_bulk
     same = all(getattr(earlier, name) == getattr(review, name) for name in _CONTENT)
     return same and not confirms_bulk
-
-
-def _is_outdated(created_at: datetime | None, current: Review) -> bool:
-    return created_at is not None and created_at < current.created_at

@@ -31,7 +31,7 @@ class TextRedactor:
         self._hints = [compile_linear(hint) for hint in hints]
 
     def might_change(self, data: str | bytes) -> bool:
-        """A quick check of text or serialised protobuf. Only its no is certain."""
+        """A quick check of text or serialised protobuf. False is certain, but True may be wrong."""
         return any(hint.search(data) for hint in self._hints)
 
     def redact(self, text: str, field: str = "", layers: int = 0) -> str:

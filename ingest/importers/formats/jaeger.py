@@ -1,14 +1,12 @@
 """Jaeger's JSON, from its API or its Download button."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from ingest.importers.building import (
-    SpanDraft,
-    recorded_spans,
-)
+from ingest.importers.building import SpanDraft, recorded_spans
 from ingest.importers.formats import otlp
 from ingest.importers.ids import SPAN_BYTES, TRACE_BYTES, numeric_id
 from ingest.importers.shapes import Context, Format, Item, as_text, first_of, parsed, validated
@@ -71,17 +69,12 @@ def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
         yield from otlp.read_traces(record["result"], context, FORMAT.name)
         return
     for trace in validated(record.get("data", [record]), list[_Trace]):
-        yield from _read_trace(trace, context)
+        to_draft = partial(_draft, processes=trace.processes or {})
+        yield from recorded_spans(trace.spans, to_draft, context, FORMAT.name)
 
 
-def _read_trace(trace: _Trace, context: Context) -> Iterator[Item]:
-    processes = trace.processes or {}
-    return recorded_spans(
-        trace.spans, lambda span: _draft(validated(span, _Span), processes), context, FORMAT.name
-    )
-
-
-def _draft(span: _Span, processes: dict[str, _Process]) -> SpanDraft:
+def _draft(value: Any, processes: dict[str, _Process]) -> SpanDraft:
+    span = validated(value, _Span)
     trace_id = numeric_id(TRACE_BYTES, span.trace_id)
     parent_id, links = _parent_and_links(span, trace_id)
     process = span.process or processes.get(span.process_id or "") or _Process()

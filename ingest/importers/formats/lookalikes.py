@@ -2,7 +2,7 @@
 
 from typing import Any
 
-# Each is told by a record that has all of these keys.
+# Each is recognised by a record that has all of these keys.
 _KEYS = {
     "Braintrust spans": ({"span_id", "root_span_id"}, {"span_attributes", "input"}),
     "W&B Weave calls": ({"op_name", "trace_id", "inputs"},),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from metrics_app.verdicts.case import Case
-from metrics_app.verdicts.checks import broken_checks
 from metrics_app.verdicts.detectors.actions import missed_actions, wrong_actions, wrong_arguments
 from metrics_app.verdicts.detectors.complaints import user_complaints
 from metrics_app.verdicts.detectors.endings import bad_stop, crash, unfinished_work
@@ -18,7 +17,7 @@ from metrics_app.verdicts.shapes import Finding
 from traces_app.text import storable
 
 DETECTORS: tuple[Callable[[Case], Iterable[Finding]], ...] = (
-    broken_checks,
+    attrgetter("broken_checks"),
     failed_calls,
     refused_replies,
     ignored_errors,

@@ -4,18 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from metrics_app.verdicts.case import Case
-from metrics_app.verdicts.leads.actions import (
-    after_failure,
-    blocking_write,
-    crash,
-    empty_result,
-    intervention,
-    left_undone,
-    misleading_user,
-)
-from metrics_app.verdicts.leads.delegation import failed_delegations
+from metrics_app.verdicts.leads import actions, delegation, statements
 from metrics_app.verdicts.leads.from_findings import from_findings
-from metrics_app.verdicts.leads.statements import made_up_data, unsupported_figures
 from metrics_app.verdicts.leads.weights import LATER
 from metrics_app.verdicts.outcome import has_complaint
 from metrics_app.verdicts.shapes import Lead
@@ -28,16 +18,16 @@ MAX_LEADS_OF_A_RULE = 3
 
 RULES: tuple[Callable[[Case], Iterable[Lead]], ...] = (
     from_findings,
-    unsupported_figures,
-    made_up_data,
-    failed_delegations,
-    blocking_write,
-    left_undone,
-    after_failure,
-    misleading_user,
-    empty_result,
-    crash,
-    intervention,
+    statements.unsupported_figures,
+    statements.made_up_data,
+    delegation.failed_delegations,
+    actions.blocking_write,
+    actions.left_undone,
+    actions.after_failure,
+    actions.misleading_user,
+    actions.empty_result,
+    actions.crash,
+    actions.intervention,
 )
 
 

@@ -1,4 +1,4 @@
-"""Findings as leads. An error that was never mended counts most."""
+"""Findings as leads. An error that was never fixed counts most."""
 
 from collections.abc import Iterator
 from itertools import takewhile

@@ -2,22 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 from ingest.transcript import Step, ToolDefinition, Transcript
 from metrics_app.analysis import Examined, examine_runs
 from metrics_app.verdicts.shapes import StepVerdict
 from projects_app.transfer.exporting.batches import batches
-from projects_app.transfer.exporting.lines import json_line
+from projects_app.transfer.exporting.lines import BATCH_RUNS, Json, json_line
 from review_app.api.representations import runs_json
 from traces_app.filtering.selection import Selection
 from traces_app.text import storable_value
 from traces_app.vocabulary import StepKind
 
-BATCH_RUNS = 200
 LAYOUT_VERSION = 1
-
-Json = dict[str, Any]
 
 
 def case_lines(selection: Selection) -> Iterator[bytes]:

@@ -13,6 +13,7 @@ from review_app.api.representations import runs_json, steps_json
 from traces_app.filtering.selection import Selection
 
 BATCH_RUNS = 200
+Json = dict[str, Any]
 # Readers that split on any Unicode line break would cut a record at these.
 _LINE_BREAKS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\u2028\u2029"}
 

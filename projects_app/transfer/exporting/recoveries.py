@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
-from typing import Any
 
 from ingest.importers.shapes import as_text
 from ingest.transcript import Step, Transcript
 from metrics_app.analysis import Examined, examine_runs
 from metrics_app.verdicts.shapes import StepVerdict
 from projects_app.transfer.exporting.batches import batches
-from projects_app.transfer.exporting.lines import json_line
+from projects_app.transfer.exporting.lines import BATCH_RUNS, Json, json_line
 from traces_app.filtering.selection import Selection
 from traces_app.text import storable_value
 from traces_app.vocabulary import Outcome, StepKind
 
-BATCH_RUNS = 200
-
-Json = dict[str, Any]
 Judged = tuple[Step, StepVerdict]
 
 
@@ -34,7 +30,7 @@ def _examples(examined: Examined, tools: Sequence[str]) -> Iterator[Json]:
         if not (episode and episode.recovered) or (tools and verdict.tool not in tools):
             continue
         shown = _until_it_speaks(_at_depth(failed.depth, steps), episode.last_step)
-        # What follows the recovery is worth learning only if the run came right.
+        # What follows the recovery is worth learning only if the run succeeded.
         good_until = (
             len(steps) if examined.verdict.outcome == Outcome.SUCCESS else episode.last_step
         )

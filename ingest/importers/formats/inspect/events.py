@@ -39,7 +39,7 @@ def read_sample(
     answered = {result.id for each in recorded for result in each.said.results}
     if not calls or not recorded or answered - asked:  # the log lacks some model events
         return listed, []
-    return list(_merged(listed, recorded)), as_list(calls[-1].get("tools")) if calls else []
+    return list(_merged(listed, recorded)), as_list(calls[-1].get("tools"))
 
 
 def _without_inputs(events: list[Event]) -> Iterator[Event]:
@@ -144,10 +144,8 @@ def _merged(listed: list[SourceMessage], recorded: list[SourceMessage]) -> Itera
             return message.said.results[0].id in asked - answered
         return message.said.speaker is not Speaker.ASSISTANT
 
-    done = next(
-        (n for n, each in enumerate(listed) if each.said.speaker is Speaker.ASSISTANT), None
-    )
-    done = len(listed) if done is None else done
+    replies = (each.index for each in listed if each.said.speaker is Speaker.ASSISTANT)
+    done = next(replies, len(listed))
     yield from filter(is_missing, listed[:done])
     for step in recorded:
         twin = next((each for each in listed[done:] if _is_same_reply(each, step)), None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ingest.dialects.values import under
+from ingest.dialects.values import under, unquoted
 from ingest.importers.building import SpanDraft, nanoseconds, recorded_spans
 from ingest.importers.formats.langfuse.scores import read_score, scores_in_columns
 from ingest.importers.ids import SPAN_BYTES, TRACE_BYTES, any_id
@@ -223,8 +223,7 @@ def _object(value: Any) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str | None:
-    if isinstance(value, str) and value.startswith('"'):
-        value = parsed(value)
+    value = unquoted(value)
     return None if value is None else as_text(value)
 
 

@@ -22,7 +22,6 @@ class _Event(msgspec.Struct):
     source: str | None = None
     llm_message: dict[str, Any] = {}
     llm_response_id: str | None = None
-    system_prompt: Any = None
     thought: Any = None
     reasoning_content: str | None = None
     thinking_blocks: list[Any] | None = None
