@@ -19,7 +19,7 @@ _CANDIDATES = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{n}" for n in range(1250, 1259))),
 )
-_STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*[][{])")
+_JSON_LINE = re.compile(r"^[^\S\n]*(\{|\[\s*[][{])", re.MULTILINE)
 
 
 class Decoded(io.RawIOBase):
@@ -62,6 +62,8 @@ def records_of(
     buffered = io.BufferedReader(decoded, HEAD_BYTES)
     start = io.TextIOWrapper(io.BytesIO(buffered.peek()), "utf-8-sig", "replace").read()
     text = io.TextIOWrapper(buffered, "utf-8-sig")
-    if not _STARTS_AS_JSON.match(start) and (header := find_header(start, layout.is_known)):
+    # Cut at its commas, a line of JSON can pass for a header.
+    before_any_json = _JSON_LINE.split(start, maxsplit=1)[0]
+    if header := find_header(before_any_json, layout.is_known):
         return table_records(text, header, options.record_limit)
     return json_records(text, layout, options.record_limit)

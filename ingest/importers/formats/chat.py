@@ -105,8 +105,8 @@ def _messages(record: dict[str, Any]) -> list[Any]:
 
 def _outcome(labels: _Labels) -> Outcome | None:
     stated = labels.success if labels.outcome is None else labels.outcome
-    if stated is None and labels.reward in (0, 1):  # a reward in between is no outcome
-        stated = labels.reward
+    if stated is None and (reward := parsed(labels.reward)) in (0, 1):
+        stated = reward  # a reward in between is no outcome
     return None if stated is None else read_outcome(as_text(stated))
 
 

@@ -4,13 +4,16 @@ import math
 import re
 from collections.abc import Iterator
 from typing import Any
+from unicodedata import normalize
 
 from ingest.importers.columns import IDS, Meaning, columns_of, score_name
 from ingest.importers.outcomes import read_outcome
 from ingest.importers.shapes import (
+    Caution,
     Context,
     Format,
     Item,
+    Problem,
     Row,
     Target,
     UnreadableError,
@@ -23,6 +26,9 @@ from traces_app.vocabulary import Outcome
 _NUMBER = re.compile(
     r"(?P<number>[-+]?(\d+([.,]\d+)?|\.\d+)([eE][-+]?\d+)?) ?((?P<percent>%)|/ ?\d+)?"
 )
+_MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# Digits without a word, a spreadsheet's error such as #DIV/0!, or infinity.
+_MEANT_AS_NUMBER = re.compile(r"\W*\d[\W\de]*|#\S+[!?]|[-+]?inf(inity)?", re.IGNORECASE)
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+", re.IGNORECASE)
 
 
@@ -37,11 +43,16 @@ def read(record: dict[str, Any], context: Context) -> Iterator[Item]:
     columns = columns_of(tuple(record))
     texts = [(heading, meaning, _text(record[heading])) for heading, meaning in columns.read]
     cells = {meaning: text for _, meaning, text in texts}
-    scores = dict(
-        _score(score_name(heading), text)
-        for heading, meaning, text in texts
-        if meaning is Meaning.SCORE and not says_no_verdict(text)
-    )
+    scores: dict[str, float] = {}
+    for heading, meaning, text in texts:
+        if meaning in (Meaning.SCORE, Meaning.OUTCOME) and _MAY_BE_THOUSANDS.fullmatch(text):
+            yield Caution(f"In {heading!r:.40} a comma is read as a decimal point: 1,250 is 1.25")
+        if meaning is not Meaning.SCORE or says_no_verdict(text):
+            continue
+        if _number(text) is None and _MEANT_AS_NUMBER.fullmatch(text):
+            yield Problem(f"A score is left out: {text!r:.40} is not a number such as -1250.5")
+        else:
+            scores.update([_score(score_name(heading), text)])
     stated = cells.get(Meaning.OUTCOME, "")
     if columns.outcome_may_be_score and (number := _number(stated)) is not None:
         scores[score_name(columns.heading(Meaning.OUTCOME) or "")] = number
@@ -63,7 +74,7 @@ def _score(name: str, cell: str) -> tuple[str, float]:
 
 def _number(cell: str) -> float | None:
     """Also reads a decimal comma, `80%` and `4/5`, which is 4."""
-    found = _NUMBER.fullmatch(cell)
+    found = _NUMBER.fullmatch(normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-"))
     if not found or not math.isfinite(number := float(found["number"].replace(",", "."))):
         return None
     return number / 100 if found["percent"] else number

@@ -430,6 +430,7 @@ def test_an_anthropic_request_with_its_response():
         ({"outcome": "PASS", "task_type": "a"}, {"task.outcome": "success", "task.type": "a"}),
         ({"success": False, "trial": "2"}, {"task.outcome": "failure", "task.trial": 2}),
         ({"metadata": {"task.variant": "v2", "reward": 1}}, {"task.variant": "v2"}),
+        ({"reward": "0.0"}, {"task.outcome": "failure"}),
         ({"task_id": None, "id": "case-4"}, {"task.id": "case-4"}),
         ({"expected_actions": ["a"]}, {"task.expected_actions": '["a"]'}),
     ],

@@ -84,3 +84,27 @@ def test_a_bad_row_is_reported_with_its_line(row, problem):
 def test_an_open_quote_does_not_swallow_rows_in_silence():
     found = read_file(CLEAN + '3,pass,"late\n4,pass,\n')
     assert found.problems == ["f, line 4: A quote is never closed, so the rest is left out"]
+
+
+def read_score(cell):
+    return read_file(f"task_id;outcome;score\n1;pass;{cell}\n")
+
+
+@pytest.mark.parametrize("cell", ["\N{MINUS SIGN}1.5", "-\uff11\uff0e\uff15", "-1,5"])
+def test_a_score_may_use_other_digits_and_signs(cell):
+    found = read_score(cell)
+    assert (found.entries[0].scores, found.problems, found.warnings) == ({"score": -1.5}, [], [])
+
+
+@pytest.mark.parametrize(
+    "cell", ["(1.25)", "1.25-", "1 250", "12,000.5", "2026-04-05", "#DIV/0!", "inf", "1e999"]
+)
+def test_a_number_that_cannot_be_read_is_reported_and_is_no_category(cell):
+    found = read_score(cell)
+    assert found.entries == [Verdict(Target(task_id="1"), "success")]
+    assert len(found.problems) == 1
+
+
+def test_a_comma_that_may_separate_thousands_is_warned_of():
+    found = read_score("1,250")
+    assert (found.entries[0].scores, len(found.warnings)) == ({"score": 1.25}, 1)

@@ -101,6 +101,13 @@ def test_every_way_of_saving_gives_the_same_runs(content, any_window):
     assert len(found.roots) == 3
 
 
+@pytest.mark.parametrize("above", ["# March", "```json", "Runs of March"])
+def test_json_under_a_line_of_text_is_not_taken_for_a_table(above):
+    runs = [{"outcome": "pass", "task_id": "a"} | run for run in RUNS]
+    found = read_file(f"{above}\n{lines(*runs)}")
+    assert (found.formats, len(found.roots)) == (["chat"], 3)
+
+
 @pytest.mark.parametrize(("name", "record"), (SPAN_FORMATS | RUN_FORMATS).items())
 def test_format_is_told_by_content_in_any_layout(name, record, any_window):
     plain = read_file(record)
