@@ -19,7 +19,7 @@ PAIRS = [
 
 
 def colours(theme):
-    css = TOKENS if theme == "dark" else TOKENS.partition('[data-theme="dark"]')[0]
+    css = re.sub(r"light-dark\((.+), (.+)\)", r"\1" if theme == "light" else r"\2", TOKENS)
     return dict(re.findall(r"--([\w-]+): #(\w{6});", css))
 
 

@@ -3,7 +3,11 @@
   "use strict";
 
   const CONFIG = { displayModeBar: false, displaylogo: false, showSendToCloud: false, doubleClick: false };
-  const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const root = document.documentElement;
+
+  // Plotly cannot read light-dark(), so this picks the theme's half.
+  const token = (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim()
+    .replace(/^light-dark\((.+), (.+)\)$/, root.dataset.theme === "dark" ? "$2" : "$1");
 
   // Figures name design tokens wherever Plotly wants a colour.
   function inTheme(figureText) {
