@@ -87,17 +87,7 @@ KINDS = {
         "{question} The answer must not be {fails_if}.",
     ),
 }
-RULE_FIELDS = (
-    "tool",
-    "before",
-    "argument",
-    "min",
-    "max",
-    "pattern",
-    "limit",
-    "question",
-    "fails_if",
-)
+RULE_FIELDS = tuple(dict.fromkeys(name for kind in KINDS.values() for name in kind.fields))
 
 
 class BadCheckError(ValueError):

@@ -13,7 +13,7 @@ from ingest.importers.entering import enter_review, in_words, traces_named
 from ingest.importers.history import recording
 from ingest.importers.report import MOST_REMARKS, Report, Table, remark
 from ingest.importers.shapes import Attribution, Place, UnreadableError, Verdict
-from ingest.importers.waiting import PATIENCE, entry_of, waiting_in
+from ingest.importers.waiting import MAX_WAIT, entry_of, waiting_in
 from ingest.models import Import, WaitingEntry
 from traces_app.models import Project, Run, Trace
 
@@ -25,7 +25,7 @@ _Found = dict[WaitingEntry, list[Trace]]
 def settle(source: Import, report: Report) -> None:
     """Once an import's runs are analysed: apply what can be applied, and report the rest."""
     waiting = waiting_in(source.project)
-    waiting.filter(created_at__lt=Now() - PATIENCE).delete()
+    waiting.filter(created_at__lt=Now() - MAX_WAIT).delete()
     is_new = Q(import_ended=False) & (Q(source=source) | Q(source=None))
     is_ready = Q(import_ended=True) & _may_have_come()
     _apply_all(waiting.filter(is_new | is_ready), source.project, report)
@@ -39,7 +39,7 @@ def settle(source: Import, report: Report) -> None:
 
 def settle_left_overs() -> None:
     """Apply the entries whose runs have come over the network since their import."""
-    WaitingEntry.objects.filter(created_at__lt=Now() - PATIENCE).delete()
+    WaitingEntry.objects.filter(created_at__lt=Now() - MAX_WAIT).delete()
     ready = WaitingEntry.objects.filter(_may_have_come(), import_ended=True)
     for project in Project.objects.filter(pk__in=ready.values("project")):
         _apply_all(ready.filter(project=project), project, Report())

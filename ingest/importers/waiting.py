@@ -18,7 +18,7 @@ from traces_app.models import Project
 from traces_app.redaction import redacted, redactor_of
 from traces_app.text import label, storable_value
 
-PATIENCE = timedelta(days=7)
+MAX_WAIT = timedelta(days=7)
 
 
 def waiting_entry(
@@ -90,5 +90,5 @@ def described(row: WaitingEntry) -> dict[str, Any]:
         "place": str(Place(**row.place)),
         "run": entry.target.trace_id or entry.target.conversation or entry.target.task_id,
         "says": ", ".join(filter(None, says)),
-        "expires_at": row.created_at + PATIENCE,
+        "expires_at": row.created_at + MAX_WAIT,
     }

@@ -6,6 +6,7 @@ Weights are log-odds. One of 0.7 doubles the odds of failure.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from math import log, log2
+from statistics import median_low
 from typing import NamedTuple
 
 from ingest.transcript import Ending
@@ -75,8 +76,8 @@ def usual_lengths(runs_by_length: Mapping[str, Counter[int]]) -> dict[str, int]:
     for task_type, lengths in runs_by_length.items():
         everything.update(lengths)
         if lengths.total() >= MIN_RUNS_FOR_USUAL_LENGTH:
-            usual[task_type] = _median(lengths)
-    return usual | {ALL_TYPES: _median(everything)} if everything else usual
+            usual[task_type] = median_low(lengths.elements())
+    return usual | {ALL_TYPES: median_low(everything.elements())} if everything else usual
 
 
 def _doublings(run: RiskInputs, usual_steps: int) -> float:
@@ -86,7 +87,3 @@ def _doublings(run: RiskInputs, usual_steps: int) -> float:
     shows_problem = run.findings or run.broken_checks or run.has_complaint
     lowest = -MAX_DOUBLINGS if run.ending is Ending.FINISHED and not shows_problem else 0
     return min(max(doublings, lowest), MAX_DOUBLINGS)
-
-
-def _median(lengths: Counter[int]) -> int:
-    return sorted(lengths.elements())[(lengths.total() - 1) // 2]

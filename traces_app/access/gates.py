@@ -167,10 +167,7 @@ def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     # Most addresses that take a form cannot be opened, so return to the page that held it.
     messages.warning(request, "Your session had ended, so nothing was saved. Sign in to try again.")
     page = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(page, {request.get_host(), _public_host()})
+    our_hosts = {request.get_host(), urlsplit(settings.PUBLIC_URL).netloc}
+    is_ours = url_has_allowed_host_and_scheme(page, our_hosts)
     path = urlsplit(page)._replace(scheme="", netloc="").geturl() if is_ours else reverse("home")
     return redirect_to_login(path)
-
-
-def _public_host() -> str:
-    return urlsplit(settings.PUBLIC_URL).netloc

@@ -106,7 +106,7 @@ def _missing_action(action: ReportedAction, so_far: _SoFar, case: Case) -> Gap |
         if not any(call.number > last.number for call in so_far.changes if call.progress):
             happened = "failed" if last.failure else "was not carried out"
             return f"{last.tool.name} {happened} at step {last.number}", (last.number,)
-    if not action.is_own and _may_report_a_state(action, so_far, case):
+    if not action.is_own and _may_report_a_state(action, so_far):
         return None
     if not so_far.changes:
         return "no call before it changed anything", ()
@@ -127,7 +127,7 @@ def _is_named(tool: str, stem: str) -> bool:
     return any(word.startswith(stem) for word in own_words(tool))
 
 
-def _may_report_a_state(action: ReportedAction, so_far: _SoFar, case: Case) -> bool:
+def _may_report_a_state(action: ReportedAction, so_far: _SoFar) -> bool:
     """A passive sentence is a claim only if the action was asked for and no result states it."""
     said = re.compile(rf"{action.stem}(?!\w?able|\w{{0,5}}_(?:policy|window|eligib|at\b))", re.I)
     results = [step for step in so_far.steps if step.kind is StepKind.TOOL and not step.error]
