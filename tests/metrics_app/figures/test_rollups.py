@@ -30,7 +30,7 @@ from review_app.causes.editing import merge_cause
 from review_app.causes.report import causes_report
 from review_app.reviews.sampling import draw
 from tests.cast import NOON, Script, make_runs, record
-from traces_app.database.deletion import delete_project, delete_run
+from traces_app.database.deletion import delete_project, delete_trace
 from traces_app.database.pending import change_settings, status
 from traces_app.entries.causes import project_causes
 from traces_app.entries.entering import set_labels, set_outcome
@@ -132,7 +132,7 @@ class History:
     def delete(self):
         run = self._run()
         self.unfinished = [each for each in self.unfinished if each.trace_id != run.trace_id]
-        delete_run(run)
+        delete_trace(run.first_trace)
 
     def kill_the_job(self):
         statements, last = count(), self.rng.randrange(10, 150)

@@ -73,7 +73,7 @@ def test_a_run_goes_with_every_turn_and_dependent_row(project):
     run = add_run(project, 0, 0)
     hang_everything_on(run)
     assert delete_trace(run.first_trace) == Amount(runs=1, traces=2, spans=4)
-    assert row_counts().keys() == {"Project", "Cause", "Tally", "Job"}
+    assert row_counts().keys() == {"Project", "Cause", "Tally", "Job", "RunChange"}
 
 
 def test_a_deleted_run_can_be_sent_again(project):
