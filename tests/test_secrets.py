@@ -83,6 +83,13 @@ def call_the_api(api, run):
     yield send("POST", f"{url}/reviews", note=PLANTED, origin_step=2, cause="loop")
     yield send("POST", "causes", name=f"a {PLANTED}", description=PLANTED, group="planning")
     yield send("PATCH", "causes/loop", name=f"b {PLANTED}", description=PLANTED)
+    run.project.issues.create(number=1, first_seen=run.occurred_at, last_seen=run.occurred_at)
+    link = f"https://example.com/{KEY}"
+    yield send("PATCH", "issues/1", title=PLANTED, tracker_url=link)
+    yield send("PATCH", "issues/1", status="resolved", resolved_in=KEY)
+    yield send("POST", "issues/1/comments", text=PLANTED)
+    yield send("POST", "monitors", metric="success", min=0.5, filters={"variant": PLANTED})
+    yield send("PATCH", "settings/judge", success_criteria={PLANTED: PLANTED})
 
 
 def export_of_an_unredacted_project():
