@@ -5,14 +5,17 @@ INSTALLED := .venv/.installed
 OPENID_PROVIDER := .tools/provider/bin/oidc-provider-mock
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: run test bench bench-scale bench-risk bench-judge lint format lock wheel check-wheel check-platforms install
+.PHONY: run test test-thorough bench bench-scale bench-risk bench-judge lint format lock wheel check-wheel check-platforms install
 
 run: $(INSTALLED)
 	$(BIN)/misstep serve --demo $(ARGS)
 
 # Three at once even on two cores: end-to-end tests spend much of their time waiting.
 test: $(INSTALLED) $(OPENID_PROVIDER)
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
+
+test-thorough:
+	THOROUGH=1 $(MAKE) test
 
 bench: $(INSTALLED)
 	UV=$(UV) $(BIN)/python -m benchmarks.throughput $(ARGS)

@@ -10,28 +10,26 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
+from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connections
+from django.db.models.signals import post_migrate
 from hypothesis import settings as hypothesis_settings
 
 from misstep.postgres.private import PrivatePostgres
 from misstep.storage.data_directory import DataDirectory
-from misstep.storage.schema import bring_up_to_date
 from misstep.storage.store import set_up_django
 from tests.chromium import find_chromium
+from tests.migrated import migrated
 
 pytest_plugins = ["tests.cast", "tests.scripted_judge", "tests.server"]
 
 SLOW_FILES = {
     "test_access_to_every_url",
     "test_api_schema",
-    "test_backup",
     "test_crashes",
     "test_deployment",
-    "test_docs",
     "test_every_page_at_every_width",
     "test_in_a_browser",
-    "test_main_job",
-    "test_serve",
     "test_throughput",
     "test_upgrade",
 }
@@ -58,6 +56,9 @@ set_up_django(DATA_DIRECTORY)
 del os.environ["DJANGO_SETTINGS_MODULE"]
 logging.getLogger().handlers.clear()  # pytest shows the records of a failed test itself
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# After each test that commits, Django would create permissions again, which Misstep never uses.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+post_migrate.disconnect(create_contenttypes)
 settings.WHITENOISE_AUTOREFRESH = True  # or every test client would index the static files anew
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -66,16 +67,22 @@ hypothesis_settings.load_profile("seeded")
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Start with the slow files, so that no test process ends long after the others."""
-    items.sort(key=lambda item: item.path.stem not in SLOW_FILES)
+    """One process takes each file, and all files that use the server, so that only one starts.
+
+    The slow ones go first, so that no process ends long after the others.
+    """
+    with_server = {item.path for item in items if "server" in item.fixturenames}
+    for item in items:
+        group = "server" if item.path in with_server else str(item.path)
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: (item.path not in with_server, item.path.stem not in SLOW_FILES))
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_test_environment, django_db_blocker):
+def django_db_setup(django_test_environment):
     """The product's own private PostgreSQL, which is also the broker."""
+    migrated(DATA_DIRECTORY.path)
     with PrivatePostgres(DATA_DIRECTORY):
-        with django_db_blocker.unblock():
-            bring_up_to_date()
         yield
         connections.close_all()
 

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from misstep.system.processes import die_with_parent
+from tests.migrated import migrated
 
 
 def free_port():
@@ -166,6 +167,18 @@ class Server(Installation):
         self.process.send_signal(how)
         return self.process.wait(90)
 
+    def key(self, project):
+        """Made on the owner's pages, which is far quicker than starting a command."""
+        if project not in self.keys:
+            with httpx.Client(base_url=self.url, timeout=60, trust_env=False) as owner:
+                owner.get(self.sign_in_url)
+                owner.get("projects")
+                form = {"csrfmiddlewaretoken": owner.cookies["misstep_csrf"], "scope": "review"}
+                owner.post("projects", data=form | {"name": project})
+                page = owner.post(f"p/{project}/setup/keys", data=form).raise_for_status()
+            self.keys[project] = re.search(r"msk_[0-9a-f]{48}", page.text)[0]
+        return self.keys[project]
+
     def processes(self):
         return family(self.process)
 
@@ -179,5 +192,5 @@ class Server(Installation):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server") / "data") as running:
+    with Server(migrated(tmp_path_factory.mktemp("server") / "data")) as running:
         yield running

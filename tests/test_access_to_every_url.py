@@ -15,6 +15,7 @@ from django.urls import URLResolver, get_resolver
 
 from tests.cast import Script, record
 from tests.people import key_holder, member
+from tests.thorough import IS_THOROUGH
 from traces_app.access.roles import Role
 from traces_app.models import Project
 
@@ -265,6 +266,10 @@ class Route:
         row = TABLE.get(self.pattern, "GET admin")  # one test alone reports a missing row
         return {method: Role(role) for method, role in map(str.split, row.split(", "))}
 
+    @property
+    def usual_methods(self):
+        return self.roles if self.pattern.startswith("/api/") else ("GET", "POST")
+
     def needs(self, method):
         """A method that the row leaves out is refused at least to all who may not write."""
         strictest = max(REVIEWER, *self.roles.values(), key=list(Role).index)
@@ -323,7 +328,13 @@ def breaches(visit, client, attempts, open_to_them=(), refusals=(401, 403, 404, 
 
 
 def everything(routes=ROUTES):
-    return [(method, route) for route in routes for method in METHODS]
+    """A page takes other methods as it takes POST, and the API takes only those in the table."""
+    return [
+        (method, route)
+        for route in routes
+        for method in METHODS
+        if IS_THOROUGH or not route.is_in_project or method in route.usual_methods
+    ]
 
 
 def test_the_tables_have_one_row_for_each_route():

@@ -1,7 +1,5 @@
 """The OpenAPI schema is valid, and no request that it suggests, right or wrong, breaks the API."""
 
-import os
-
 import pytest
 import schemathesis
 from django.core.management import call_command
@@ -12,10 +10,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
 from tests.cast import Script, record
+from tests.thorough import IS_THOROUGH, only_if_thorough
 from traces_app.access.keys import create_key
 from traces_app.access.roles import Scope
 
-EXAMPLES = int(os.environ.get("API_FUZZ_EXAMPLES", "3"))  # for each operation and mode
+EXAMPLES = 20 if IS_THOROUGH else 3  # for each operation and mode
 
 
 def test_the_schema_is_valid_and_describes_every_view(db, tmp_path):
@@ -33,7 +32,9 @@ def schema(db):
         signal.connect(close_old_connections)
 
 
-@pytest.mark.parametrize("mode", list(GenerationMode))
+@pytest.mark.parametrize(
+    "mode", [GenerationMode.POSITIVE, pytest.param(GenerationMode.NEGATIVE, marks=only_if_thorough)]
+)
 def test_no_request_gives_a_server_error(project, schema, mode):
     script = Script(type="refund", id="1", variant="v1", outcome="failure")
     run = record(project, script.call("get_order", error="gone").say("Done."))

@@ -9,8 +9,10 @@ import psycopg
 from misstep.postgres.private import connection_string
 from misstep.storage.data_directory import DataDirectory
 from tests.load import Load, export, send, varied_run
+from tests.migrated import migrated
 from tests.server import Server, family, is_listening, kill, still_running, wait_for
 from tests.team import ExternalPostgres, Team
+from tests.thorough import IS_THOROUGH
 
 # With one worker process, no survivor can hide a process that never comes back.
 SETTINGS = {"MISSTEP_ANALYSIS_LEASE_SECONDS": "3", "MISSTEP_WORKER_PROCESSES": "1"}
@@ -40,9 +42,12 @@ def connect(database):
 
 
 def crash_each_idle_and_busy(installation, database, victims, restart=lambda: None):
-    """`victims` holds, for each kind of process, a function that finds those to kill."""
+    """`victims` holds, for each kind of process, a function that finds those to kill.
+
+    The first is the worker. An idle one waits on the broker, so it is always tried.
+    """
     assert_a_new_run_is_analysed(installation)
-    for find in victims:
+    for find in victims if IS_THOROUGH else victims[:1]:
         kill(wait_for(find))
         restart()
         assert_a_new_run_is_analysed(installation)
@@ -87,15 +92,18 @@ def part(server, command, depth=0):
 
 
 def test_misstep_serve_with_the_database_as_broker(tmp_path):
-    with Server(tmp_path / "data", **SETTINGS) as server:
+    with Server(migrated(tmp_path / "data"), **SETTINGS) as server:
         victims = [
             part(server, "worker"),
             part(server, "web", depth=1),
             part(server, "misstep.postgres.keeper", depth=1),  # PostgreSQL's main process
-            part(server, "misstep.postgres.keeper", depth=2),  # one of its others
-            part(server, "web"),
-            part(server, "misstep.postgres.keeper"),
         ]
+        if IS_THOROUGH:
+            victims += [
+                part(server, "misstep.postgres.keeper", depth=2),  # one of its others
+                part(server, "web"),
+                part(server, "misstep.postgres.keeper"),
+            ]
         database = connection_string(DataDirectory.at(server.data_dir))
         crash_each_idle_and_busy(server, database, victims)
 
@@ -128,12 +136,10 @@ def test_the_compose_file_with_redis_as_broker(tmp_path):
         victims = [
             service("worker", depth=1),
             service("valkey"),
-            service("web", depth=1),
             service("beat"),
             lambda: family(postgres.process),
-            service("worker"),
-            service("grpc"),
-            service("web"),
         ]
+        if IS_THOROUGH:
+            victims += [service("web", depth=1), *map(service, ["worker", "grpc", "web"])]
         crash_each_idle_and_busy(team, postgres.url, victims, restart)
         wait_for(lambda: is_listening(team.grpc_port))

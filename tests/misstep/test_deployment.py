@@ -8,13 +8,14 @@ import httpx
 import pytest
 
 from tests.load import send, varied_run
+from tests.migrated import migrated
 from tests.server import Installation, Server
 from tests.team import ROOT
 
 
 @pytest.fixture(scope="module")
 def under_a_sub_path(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("sub-path") / "data")
+    server = Server(migrated(tmp_path_factory.mktemp("sub-path") / "data"))
     server.grpc_port = 0
     server.url += "/tools/misstep"
     server.environment["MISSTEP_PUBLIC_URL"] = server.url
