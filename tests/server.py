@@ -6,12 +6,14 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
 import httpx
 import psutil
 import pytest
+from django.core.signals import request_finished, request_started
 
 from misstep.system.processes import die_with_parent
 from tests.migrated import migrated
@@ -194,3 +196,25 @@ class Server(Installation):
 def server(tmp_path_factory):
     with Server(migrated(tmp_path_factory.mktemp("server") / "data")) as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def requests_end_before_the_database_is_emptied(request):
+    """A closed page's last request may still be reading, and would deadlock with TRUNCATE."""
+    if "live_server" not in request.fixturenames:
+        yield
+        return
+    request.getfixturevalue("transactional_db")
+    serving = set()
+
+    def started(**_):
+        serving.add(threading.current_thread())
+
+    def finished(**_):
+        serving.discard(threading.current_thread())
+
+    request_started.connect(started)  # weakly, so only until this fixture ends
+    request_finished.connect(finished)
+    yield
+    finished()  # the test's own client may have left a stream unread
+    wait_for(lambda: not any(thread.is_alive() for thread in serving.copy()))
