@@ -71,6 +71,14 @@ _PARTS: dict[Key, tuple[str, str]] = {
     ("duration_ms", None): _amount("duration_ms"),
 }
 _FRACTIONAL = ("step_efficiency", "cost", "duration_ms")
+# One pass over the runs gives both. Graded runs are few, so they are all among the rows.
+_SUMS_AND_ROWS = f"""
+    WITH runs AS ({{runs}}), picked AS (
+        SELECT * FROM runs ORDER BY graded DESC, hashtext(trace_id) LIMIT {MAX_TESTED_RUNS}
+    )
+    SELECT (SELECT json_build_array(count(*), {{sums}}) FROM runs),
+        (SELECT json_agg(json_build_array(task_type, task, {{columns}})) FROM picked)
+"""
 
 
 def before_review(column: str) -> Case:
@@ -98,7 +106,9 @@ class Observed:
 
     def observations(self, key: Key) -> list[Observation]:
         at = 2 + 2 * list(_PARTS).index(key)
-        return [Observation(*row[:2], *row[at : at + 2]) for row in self.rows if row[at + 1]]
+        return [
+            Observation(row[0], row[1], row[at], row[at + 1]) for row in self.rows if row[at + 1]
+        ]
 
 
 def is_count(metric: str) -> bool:
@@ -123,12 +133,8 @@ def observe(selection: Selection) -> Observed:
         number = f"({total})::int" if is_count(metric) else total
         columns += [f"CASE WHEN ({count})::int > 0 THEN {number} END", f"({count})::int"]
 
-    def select(what: list[str], rest: str = "") -> list[Any]:
-        sql = f"SELECT {', '.join(what)} FROM ({source}) AS runs {rest}"
-        return fetch(sql, values, joins_runs=True)
-
-    ((runs, *sums),) = select(["count(*)", *(f"coalesce(sum({each}), 0)" for each in columns)])
-    # Graded runs are few, so they are all kept.
-    picked = f"ORDER BY graded DESC, hashtext(trace_id) LIMIT {MAX_TESTED_RUNS}"
+    each_sum = ", ".join(f"coalesce(sum({each}), 0)" for each in columns)
+    sql = _SUMS_AND_ROWS.format(runs=source, sums=each_sum, columns=", ".join(columns))
+    (((runs, *sums), rows),) = fetch(sql, values, joins_runs=True)
     totals = dict(zip(_PARTS, zip(sums[::2], sums[1::2], strict=True), strict=True))
-    return Observed(selection, runs, totals, select(["task_type", "task", *columns], picked))
+    return Observed(selection, runs, totals, rows or [])

@@ -8,6 +8,7 @@ one, holds for rare failures, skewed values and small groups.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import exp, fsum, log, sqrt
 from typing import NamedTuple
 
@@ -42,8 +43,8 @@ class _Unit(NamedTuple):
 class _Block(NamedTuple):
     """Units that could have been on either side."""
 
-    old: list[_Unit]
-    new: list[_Unit]
+    old: tuple[_Unit, ...]
+    new: tuple[_Unit, ...]
 
 
 def difference(
@@ -53,9 +54,14 @@ def difference(
     shared, by_type = _blocks(before, after)
     if not (shared or by_type):
         return None
-    by_task = [*(_Block([_merge(old)], [_merge(new)]) for old, new in shared), *by_type]
+    by_task = by_type.copy()
+    for (old, new), copies in shared.items():
+        by_task[_Block((_merge(old),), (_merge(new),))] += copies
     sums = [(_merge(old), _merge(new)) for old, new in by_task]
-    weights = [1 / (1 / old.size + 1 / new.size) for old, new in sums]  # Mantel and Haenszel's
+    weights = [  # Mantel and Haenszel's
+        copies / (1 / old.size + 1 / new.size)
+        for (old, new), copies in zip(sums, by_task.values(), strict=True)
+    ]
     was, now = (
         fsum(w * unit.total / unit.size for w, unit in zip(weights, side, strict=True))
         / fsum(weights)
@@ -65,39 +71,45 @@ def difference(
     p_value = _p_value(by_task, excess, step)
     if p_value is not None and any(len(old) != len(new) for old, new in shared):
         # The mean of many trials and that of a few cannot change places, but single runs can.
-        p_value = max(p_value, _p_value([*shared, *by_type], excess, step) or 1)
-    tasks = min(sum(map(len, side)) for side in zip(*by_task, strict=True))
+        p_value = max(p_value, _p_value(shared + by_type, excess, step) or 1)
+    tasks = min(sum(len(block[side]) * n for block, n in by_task.items()) for side in (0, 1))
     return Difference(was, now, p_value, tasks)
 
 
 def _blocks(
     before: Iterable[Observation], after: Iterable[Observation]
-) -> tuple[list[_Block], list[_Block]]:
-    """The runs of each task that both sides ran, and the other tasks of each task type."""
-    tasks: dict[tuple[str, Hashable], _Block] = defaultdict(lambda: _Block([], []))
-    for side, observations in enumerate((before, after)):
-        for task_type, task, total, count in observations:
-            tasks[task_type, task][side].append(_Unit(total, count))
-    shared = []
-    types: dict[str, _Block] = defaultdict(lambda: _Block([], []))
-    for (task_type, _), runs in tasks.items():
-        if runs.old and runs.new:
-            shared.append(runs)
-        else:
-            types[task_type][bool(runs.new)].append(_merge(runs.old or runs.new))
-    return shared, [block for block in types.values() if block.old and block.new]
+) -> tuple[Counter[_Block], Counter[_Block]]:
+    """The runs of each task that both sides ran, and the other tasks of each task type.
+
+    Thousands of tasks have the same few counts, so equal blocks are counted and worked out once.
+    """
+    old, new, merge = _by_task(before), _by_task(after), cache(_merge)
+    shared = Counter(_Block(runs, new[task]) for task, runs in old.items() if task in new)
+    types: dict[str, tuple[list[_Unit], list[_Unit]]] = defaultdict(lambda: ([], []))
+    for side, (tasks, others) in enumerate([(old, new), (new, old)]):
+        for task, runs in tasks.items():
+            if task not in others:
+                types[task[0]][side].append(merge(runs))
+    return shared, Counter(_Block(*map(tuple, both)) for both in types.values() if all(both))
+
+
+def _by_task(observations: Iterable[Observation]) -> dict[tuple[str, Hashable], tuple[_Unit, ...]]:
+    tasks, unit_of = defaultdict(list), cache(_Unit)
+    for task_type, task, total, count in observations:
+        tasks[task_type, task].append(unit_of(total, count))
+    return {task: tuple(runs) for task, runs in tasks.items()}
 
 
 def _merge(units: Sequence[_Unit]) -> _Unit:
     return units[0] if len(units) == 1 else _Unit(*map(fsum, zip(*units, strict=True)))
 
 
-def _p_value(blocks: Iterable[_Block], excess: float, step: float) -> float | None:
+def _p_value(blocks: Counter[_Block], excess: float, step: float) -> float | None:
     """`excess` is by how much the new side's total exceeds its share of both totals."""
     sign = 1 if excess > 0 else -1
     terms: Counter[tuple[float, float]] = Counter()
-    for block in blocks:
-        units = [*block.old, *block.new]
+    for block, equal_blocks in blocks.items():
+        units = block.old + block.new
         whole, chance = _merge(units), len(block.new) / len(units)
         if len(units) == 2:  # a shuffle swaps them or does not
             scale, units = 2.0, block.new
@@ -105,7 +117,7 @@ def _p_value(blocks: Iterable[_Block], excess: float, step: float) -> float | No
             scale = sqrt(len(units) / (len(units) - 1) * _imbalance(block))
         for unit, copies in Counter(units).items():
             if residual := round(unit.total - unit.size * whole.total / whole.size, _DIGITS):
-                terms[sign * scale * residual, chance] += copies
+                terms[sign * scale * residual, chance] += copies * equal_blocks
     return min(1.0, 2 * _tail(terms, abs(excess) - step / 2)) if terms else None
 
 
