@@ -22,7 +22,7 @@ from metrics_app.figures.definitions import HEADLINE, METRICS, RESPONSE_NAMES
 from metrics_app.figures.extents import count_runs, time_span
 from metrics_app.figures.fix_first import fix_first
 from metrics_app.figures.grid import MAX_ROWS
-from metrics_app.figures.groups import overall
+from metrics_app.figures.groups import overall_for_tools
 from metrics_app.figures.handoffs import handoffs
 from metrics_app.figures.metrics import By
 from metrics_app.figures.recovery import recovery
@@ -49,6 +49,8 @@ def overview(request: HttpRequest, selection: Selection) -> HttpResponse:
         # Over many runs this is slow, so the page fetches it after loading.
         "fix_first": fix_first(selection) if group.runs < _MANY_RUNS else None,
         "timeline": timeline_of(breakdown, request.GET.get("metric"), request.GET.get("lines")),
+        # Where every run has a grade, the search for one without would read them all.
+        "has_ungraded": breakdown.table.total().ungraded > 0,
         "steps": next_steps(selection, group),
     }
     return render(
@@ -85,7 +87,7 @@ def task_type(request: HttpRequest, selection: Selection) -> HttpResponse:
 @require_safe
 @selects
 def tools_page(request: HttpRequest, selection: Selection) -> HttpResponse:
-    group = overall(selection)
+    group = overall_for_tools(selection)
     found, choices, settings = tools(selection), actions(selection), selection.project.settings
     episodes = recovery(selection)
     context = {

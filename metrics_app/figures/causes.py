@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.db.models import Case, When
 
 from metrics_app.figures.adding import Counted
-from metrics_app.figures.extents import ExtentSums
+from metrics_app.figures.extents import ExtentSums, extents
 from metrics_app.figures.groups import best_success
 from metrics_app.figures.rollups.rollup import Rollup
 from metrics_app.figures.steps import STEPS_OF_RUN
@@ -98,6 +98,12 @@ def cause_costs(selection: Selection, sums: SuccessSums) -> list[CauseCost]:
         )
         for cause in sorted(causes, key=lambda cause: (-runs[cause.pk], cause.key))
     ]
+
+
+def count_untimed_reviewed_failures(selection: Selection) -> int:
+    whole = selection.without("went_wrong", "reviewed", "has_times")
+    found = extents(whole, where="went_wrong AND reviewed AND NOT has_times", of=REVIEW_STATES)
+    return sum(extent.runs for extent in found.values())
 
 
 def origins(selection: Selection) -> list[Share]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from metrics_app.figures.alike_trials import TaskSums, sum_tasks, widened
 from metrics_app.figures.drawn import EFFICIENCY_SCALE
-from metrics_app.figures.sums import RunSums, SuccessSums, sum_runs
+from metrics_app.figures.sums import RunSums, SuccessSums, sum_runs, sum_without_efficiency
 from metrics_app.statistics.estimates import grades_needed
 from metrics_app.statistics.rates import Rate, clustered_proportion, mean_share, proportion, ratio
 from traces_app.filtering.across_runs import MinimumBasis
@@ -89,6 +89,12 @@ class Group:
 def overall(selection: Selection, key: str | None = None) -> Group:
     """All of these runs as one group."""
     group = group_of(sum_runs(selection).total(), key, selection.query)
+    return allowing_for_trials(group, sum_tasks(selection).total())
+
+
+def overall_for_tools(selection: Selection) -> Group:
+    """As `overall`, without step efficiency and the estimates."""
+    group = group_of(sum_without_efficiency(selection), query=selection.query)
     return allowing_for_trials(group, sum_tasks(selection).total())
 
 

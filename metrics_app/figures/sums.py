@@ -65,6 +65,7 @@ class OwnSums(SuccessSums):
 
     multi_agent: int = summed("(cardinality(agents) > 1)::int")
     escalated: int = summed("escalated::int")
+    ungraded: int = summed("(outcome = 'unknown' OR outcome_basis = 'inferred')::int")
     suspects: int = summed("suspect_if_ungraded::int")
     agent_steps: int = summed("agent_steps")
 
@@ -144,6 +145,13 @@ def sum_runs(selection: Selection, cuts: Cuts = None, **keys: Any) -> SumTable[R
         {key: sums + efficiency.get(key, none_measured) for key, sums in own.items()},
         samples_of(selection, rows, *keys),
     )
+
+
+def sum_without_efficiency(selection: Selection) -> RunSums:
+    """It has no sample either. Both take passes over other runs, which some pages can spare."""
+    own = RUNS.add_up(selection).rows
+    none_measured = [0] * len(terms_of(EfficiencySums))
+    return SumTable(RunSums, {key: sums + none_measured for key, sums in own.items()}).total()
 
 
 def _own_sums(selection: Selection, cuts: Cuts, keys: dict[str, Any]) -> SumTable[OwnSums]:

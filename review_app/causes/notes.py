@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.contrib.auth.base_user import AbstractBaseUser
-from django.db.models import F, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from review_app.reader import Reader
 from traces_app.entries.causes import causes_by_key
 from traces_app.entries.reviews import revise_review
-from traces_app.filtering.across_runs import Runs, among
+from traces_app.filtering.across_runs import Runs
 from traces_app.filtering.review_filters import diagnoses
 from traces_app.filtering.selection import Selection
 from traces_app.models import Cause, Review, Run, Step
@@ -67,6 +67,7 @@ def sort_note(review: Review, cause: Cause, sorter: str, user: AbstractBaseUser 
 
 
 def _reviews_of(runs: Runs, reader: Reader) -> QuerySet[Review]:
-    readable = reader.readable(runs.filter(reviewed=True)).order_by().values("pk")
-    reviews = diagnoses(reader.project).filter(among(F("trace__run"), readable))
+    # A look-up for each review, so that the latest few are found without reading all the runs.
+    own_run = reader.readable(runs.filter(pk=OuterRef("trace__run"))).order_by()
+    reviews = diagnoses(reader.project).filter(Subquery(own_run.values("reviewed")))
     return reviews.order_by("-created_at", "-pk")

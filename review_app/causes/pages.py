@@ -13,7 +13,7 @@ from rest_framework.fields import BooleanField
 from metrics_app.charts.plots import count_bars
 from metrics_app.charts.shapes import Chart, Series, count_point
 from metrics_app.dashboard.selecting import selects
-from metrics_app.figures.causes import CauseCost, Share
+from metrics_app.figures.causes import CauseCost, Share, count_untimed_reviewed_failures
 from review_app.causes import charts, notes
 from review_app.causes.coverage import CauseBasis
 from review_app.causes.report import CausesReport, causes_report
@@ -87,7 +87,7 @@ def causes(request: Any, selection: Selection) -> HttpResponse:
         "columns": charted,
         "task_types": report.rankings.by_task_type[:_MAX_TASK_TYPES],
         "time_chart": charts.over_time(project, report.rankings, charted, with_rest=not chosen),
-        "untimed": untimed.runs.count(),
+        "untimed": count_untimed_reviewed_failures(selection),
         "untimed_query": untimed.query,
         "origin_charts": [
             _bars(project, "Position in the run", report.origins.by_position),

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
 from django.http import QueryDict
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 
 from traces_app.filtering.across_runs import Runs
 from traces_app.filtering.fields import read_end, read_moment, texts_of
@@ -76,8 +76,14 @@ class Selection:
 
 
 def page_url(project: Project, page: str, query: str = "") -> str:
-    path = reverse(page, kwargs={"project": project.name})
+    path = _path_of(page, project.name, get_script_prefix())
     return f"{path}?{query}" if query else path
+
+
+@lru_cache(maxsize=1000)
+def _path_of(page: str, project_name: str, _script_prefix: str) -> str:
+    """A page of figures has hundreds of links to the same few paths."""
+    return reverse(page, kwargs={"project": project_name})
 
 
 def scope_query(parameters: QueryDict) -> str:

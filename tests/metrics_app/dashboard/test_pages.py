@@ -93,6 +93,7 @@ def test_query_counts_do_not_grow_with_the_data(project, viewer):
 
     make_run(project, outcome="success", agent_steps=1, task_id="1")
     make_run(project, outcome="failure", reviewed=True, cause=project_causes(project)[0])
+    make_run(project)
     few = queries()
     fill(project)
     assert queries() <= few
