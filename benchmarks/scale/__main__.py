@@ -1,8 +1,10 @@
 """Run the benchmark, and print its tables: `make bench-scale`, or with `ARGS=--help`."""
 
 import argparse
+import re
 import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 import httpx
@@ -12,6 +14,7 @@ from benchmarks.scale import filling, ingesting, jobs, long_runs, tables
 from benchmarks.scale.multiplying import multiply
 from benchmarks.scale.pages import Page, Timing, pages_of, signed_in, timings
 from benchmarks.throughput.ours import RunningMisstep, connected, default_server, running_misstep
+from tests.server import Installation
 
 Result = TypeVar("Result")
 
@@ -19,6 +22,9 @@ Result = TypeVar("Result")
 def main() -> None:
     options, machine = _options(), reporting.machine()
     small, large = (_measure(spans, options) for spans in (options.spans // 10, options.spans))
+    if options.at_rest:
+        print(f"{tables.page_times(small, large)}\n\n{machine}")
+        return
     with running_misstep() as misstep:
         seconds = {n: long_runs.seconds_for_one_run(misstep, n) for n in long_runs.LENGTHS}
     sections = {
@@ -40,28 +46,33 @@ def _options() -> argparse.Namespace:
     add("--spans", type=int, default=2_000_000, help="the larger size; the smaller is a tenth")
     add("--copies", type=int, default=1, help="import only one part in this many, and copy it")
     add("--no-jobs", action="store_true", help="skip all commands but the import")
+    add("--data", type=Path, help="keep the filled data directories here, and use them again")
+    add("--at-rest", action="store_true", help="only time the pages, and send no more spans")
+    add("--pages", default="", help="time only the rows whose names match this expression")
     add("--docs", action="store_true", help="write the tables into docs/")
     options = parser.parse_args()
     if options.copies < 1 or options.spans < 20_000 * options.copies:
         parser.error("give at least one copy, and 20,000 spans for each")
-    options.no_jobs |= options.copies > 1  # copies cannot be analysed again
+    if options.docs and (options.at_rest or options.pages):
+        parser.error("the docs need every row and column")
+    # Copies cannot be analysed again, and the last of the commands deletes every run.
+    options.no_jobs |= options.copies > 1 or options.data is not None
     return options
 
 
 def _measure(spans: int, options: argparse.Namespace) -> tables.Size:
-    """Starts a new server, fills its project with this many spans, and measures it."""
-    with default_server() as server, connected(server) as misstep:
-        _log(f"Filling a project with {spans:,} spans.")
-        jobs_done = [_logged(jobs.fill(server, misstep, spans // options.copies))]
-        filling.add_reviews(server, misstep)
-        if options.copies > 1:
-            filling.wait_for_jobs(server, misstep)
-            multiply(misstep.database, options.copies)
+    """Starts a server, fills its project with this many spans if it is empty, and measures it."""
+    kept = options.data and options.data.resolve() / str(spans)
+    with default_server(kept=kept) as server, connected(server) as misstep:
+        jobs_done = [] if misstep.has_stored(1) else [_fill(server, misstep, spans, options.copies)]
         filling.wait_for_jobs(server, misstep)
         filling.wait_for_autovacuum(misstep)
-        size = tables.Size(misstep.counts()["runs"], pages_of(misstep), jobs=jobs_done)
+        pages = [page for page in pages_of(misstep) if re.search(options.pages, page.name)]
+        size = tables.Size(misstep.counts()["runs"], pages, jobs=jobs_done)
         browser = signed_in(server.url, server.sign_in_url)
         size.slowest = {page.name: _slowest(browser, page) for page in size.pages}
+        if options.at_rest:
+            return size
         size.rates = _logged(ingesting.rates(misstep, options.spans // 100))
         if spans == options.spans:
             size.during_ingest = _during_ingest(browser, misstep, size)
@@ -69,6 +80,16 @@ def _measure(spans: int, options: argparse.Namespace) -> tables.Size:
             size.jobs += map(_logged, jobs.run_maintenance(server, misstep))
             size.jobs.append(_logged(jobs.delete_all(server, misstep)))
         return size
+
+
+def _fill(server: Installation, misstep: RunningMisstep, spans: int, copies: int) -> jobs.Job:
+    _log(f"Filling a project with {spans:,} spans.")
+    job = _logged(jobs.fill(server, misstep, spans // copies))
+    filling.add_reviews(server, misstep)
+    if copies > 1:
+        filling.wait_for_jobs(server, misstep)
+        multiply(misstep.database, copies)
+    return job
 
 
 def _slowest(browser: httpx.Client, page: Page) -> Timing:

@@ -1,7 +1,7 @@
 """Times pages over HTTP, signed in. Panels that load later are timed separately."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
@@ -94,6 +94,8 @@ _FILTERED_BY = {
     "steps": ("step=",),
 }
 _OWN_COLUMNS = "their own columns"
+_LABEL_FILTERS = ("variant=candidate", "environment=production&model=gpt-4o")
+_OTHER_FILTERS = ("outcome=failure", "cause=wrong_tool")
 _SIDES = "baseline=baseline&candidate=candidate"
 _REPEATS = 3
 _SLOWEST_RUN = """
@@ -109,6 +111,7 @@ class Page:
     name: str
     addresses: list[str]
     target_ms: int | None = None
+    zone: str = "UTC"
 
 
 @dataclass(frozen=True)
@@ -123,23 +126,7 @@ def pages_of(misstep: RunningMisstep) -> list[Page]:
     places = [f"page={page}" for page in (1, max(1, runs // 100), "9999999")]
     refunds = "task_type=refund"
     return [
-        Page("Overview", ["", "?by=variant", "?by=model", "?since=24h"], 500),
-        Page("Overview by complexity", ["?by=complexity"], 500),
-        Page("Task type", [f"task-type?{refunds}"], 500),
-        Page("Causes", ["causes", "causes?cause=wrong_tool"], 500),
-        Page("Compare", [f"compare?{_SIDES}"], 500),
-        Page(
-            "Their panels",
-            [
-                "panels/tools",
-                "panels/issues",
-                "panels/fix-first",
-                "runs/matching-steps?step=tool:find_order,kind:tool",
-                *(f"panels/{name}?{refunds}" for name in ("actions", "compounding", "consistency")),
-                *(f"compare/{name}?{_SIDES}" for name in ("usage", "metrics", "critic")),
-            ],
-            500,
-        ),
+        *_pages_of_figures(),
         Page(
             "Runs, any order and page", [f"runs?sort={s}&{p}" for s in SORTS for p in places], 200
         ),
@@ -151,10 +138,39 @@ def pages_of(misstep: RunningMisstep) -> list[Page]:
         Page("Pairs", [f"compare/pairs?{_SIDES}&cell=disrupted"]),
         Page("Notes and agreement", ["causes/notes", "causes/agreement"]),
         Page("An issue", ["issues/1", f"causes/similar/{run}"]),
-        Page("Tools", ["tools"]),
-        Page("Agents", ["agents"]),
         Page("Set-up", ["setup"]),
     ]
+
+
+def _pages_of_figures() -> Iterator[Page]:
+    """Each with no filter and with labels, and then all of them by period and in other zones."""
+    refunds, api = "task_type=refund", f"../../api/v1/projects/{PROJECT}"
+    pages = {
+        "Overview": ["?", "?by=variant", "?by=model", "?by=complexity"],
+        "Task type": [f"task-type?{refunds}"],
+        "Tools": ["tools?"],
+        "Agents": ["agents?"],
+        "Causes": ["causes?"],
+        "Metrics API": [f"{api}/metrics?", f"{api}/metrics?by=variant"],
+    }
+
+    def filtered(addresses: Iterable[str], *filters: str) -> list[str]:
+        return [f"{address}&{each}" for address in addresses for each in filters]
+
+    for name, addresses in pages.items():
+        yield Page(name, filtered(addresses, "", *_LABEL_FILTERS), 200)
+    first = [addresses[0] for addresses in pages.values()]
+    yield Page(
+        "Those six, for the last day or three", filtered(first, "since=24h", "since=3d"), 200
+    )
+    yield Page("Those six, seen from New York", first, 200, "America/New_York")
+    yield Page("Those six, seen from India", first, 200, "Asia/Kolkata")
+    yield Page("Those six, by outcome or cause", filtered(first, *_OTHER_FILTERS), 500)
+    panels = [f"panels/{name}" for name in ("tools", "issues", "fix-first")]
+    panels += [f"panels/{name}?{refunds}" for name in ("actions", "compounding", "consistency")]
+    yield Page("Their panels", [*panels, "runs/matching-steps?step=tool:find_order,kind:tool"], 200)
+    parts = ("", "/usage", "/metrics", "/critic")
+    yield Page("Compare and its panels", [f"compare{part}?{_SIDES}" for part in parts], 200)
 
 
 def _filtered_lists() -> dict[str, list[str]]:
@@ -177,6 +193,7 @@ def signed_in(url: str, sign_in_url: str) -> httpx.Client:
 
 def timings(browser: httpx.Client, page: Page) -> Iterator[Timing]:
     """The median of a few requests for each address."""
+    browser.cookies["misstep_zone"] = page.zone
     for address in page.addresses:
         yield Timing(address, median(_ms(browser, address) for _ in range(_REPEATS)))
 
@@ -185,6 +202,6 @@ def _ms(browser: httpx.Client, address: str) -> float:
     began = time.perf_counter()
     answer = browser.get(address)
     taken = 1000 * (time.perf_counter() - began)
-    if answer.status_code != httpx.codes.OK or f"/p/{PROJECT}/" not in answer.url.path:
+    if answer.status_code != httpx.codes.OK or f"/{PROJECT}/" not in answer.url.path:
         raise BenchmarkError(f"{address} answered {answer.status_code} at {answer.url.path}.")
     return taken

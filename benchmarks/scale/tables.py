@@ -36,9 +36,11 @@ def page_times(small: Size, large: Size) -> str:
         if page.target_ms is None:
             return [page.name, *written, ""]
         is_met = large.slowest[page.name].ms < page.target_ms
-        is_met = is_met and busy[page.name].ms < _DURING_INGEST_MS
-        verdict = "met" if is_met else "**missed**"
-        return [page.name, *written, f"{page.target_ms} and {_DURING_INGEST_MS:,}: {verdict}"]
+        targets = str(page.target_ms)
+        if busy:
+            is_met = is_met and busy[page.name].ms < _DURING_INGEST_MS
+            targets += f" and {_DURING_INGEST_MS:,}"
+        return [page.name, *written, f"{targets}: {'met' if is_met else '**missed**'}"]
 
     head = ["Milliseconds", small.title, large.title, "During ingest", "Targets"]
     return table(head, map(row, large.pages))

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +83,10 @@ def running_misstep(python: str = sys.executable) -> Iterator[RunningMisstep]:
 
 
 @contextmanager
-def default_server(python: str = sys.executable) -> Iterator[Server]:
-    """Of the release that is installed for this Python."""
-    with temporary_data_dir() as data_dir:
+def default_server(python: str = sys.executable, kept: Path | None = None) -> Iterator[Server]:
+    """Of the release that is installed for this Python, on a new data directory or a `kept` one."""
+    with nullcontext(kept) if kept else temporary_data_dir() as data_dir:
+        data_dir.parent.mkdir(parents=True, exist_ok=True)
         server = Server(data_dir)
         server.misstep = (python, "-P", "-m", "misstep")
         server.environment = default_environment(data_dir)
