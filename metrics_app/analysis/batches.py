@@ -1,10 +1,8 @@
 """Analyses pending traces a batch at a time. Workers and commands run this same code."""
 
-import gc
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import groupby
 from operator import attrgetter
@@ -14,6 +12,7 @@ from django.db.models import Q, QuerySet
 
 from metrics_app.analysis.claims import claim, finish, release
 from metrics_app.analysis.examining import examine_traces
+from metrics_app.analysis.garbage import without_garbage_collection
 from metrics_app.analysis.grouping import regroup
 from metrics_app.analysis.postponing import postpone_long_runs
 from metrics_app.analysis.reading import Reading
@@ -36,17 +35,7 @@ class _DeletedMeanwhileError(Exception):
     pass
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A batch's objects live until it ends. Not scanning them saves a tenth of its CPU time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_without_garbage_collection()
+@without_garbage_collection()
 def analyse_next_batch(among: QuerySet[Trace] | None = None) -> int:
     """Claim and analyse one batch, of any project by default. Returns how many traces it had."""
     batch = claim(Trace.objects.all() if among is None else among)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ingest.spans import Span
 from ingest.steps import build_transcript
 from ingest.steps.run_labels import renamed
 from ingest.transcript import Labels, Step, Transcript
 from metrics_app.analysis.claims import with_running_flag
+from metrics_app.analysis.garbage import without_garbage_collection
 from metrics_app.analysis.grouping import turn_of
 from metrics_app.analysis.reading import Reading, within_span_limit
 from metrics_app.risk.inputs import Opined
@@ -22,13 +23,13 @@ from traces_app.project_settings import ProjectSettings, TaskTypeSettings
 from traces_app.vocabulary import Outcome
 
 
-@dataclass(frozen=True)
+@dataclass
 class Examined:
     traces: Sequence[Trace]  # earliest first
     spans: list[Span]
     transcript: Transcript
     entries: Entries
-    verdict: Verdict
+    settings: ProjectSettings
     opening: list[str] | None = None  # the user's first turns, if nobody stated a task type
     needs_task_type: bool = False
     opinion: Opined | None = None
@@ -36,6 +37,11 @@ class Examined:
     @property
     def pk(self) -> int:
         return self.traces[0].pk
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Worked out when first needed, since many pages read only the transcript."""
+        return judge(self.transcript, self.entries, self.settings)
 
     def steps(self) -> Iterator[tuple[Step, StepVerdict]]:
         return zip(self.transcript.steps, self.verdict.steps, strict=True)
@@ -49,6 +55,7 @@ def examine(run: Run) -> Examined:
 
 
 @lru_cache(maxsize=2)  # a reviewer opens many steps of one run, and one run can be large
+@without_garbage_collection()
 def _examine_cached(project_pk: int, run_pk: int, _cache_key: tuple[object, ...]) -> Examined:
     """`_cache_key` changes whenever the run's traces do. It is not otherwise used."""
     traces = list(with_running_flag(Trace.objects.filter(run=run_pk)))
@@ -77,10 +84,11 @@ def examine_traces(traces: Sequence[Trace], reading: Reading) -> Examined:
     transcript.labels = _with_settings_of_type(labels, reading.settings)
     entries = _entries(traces, transcript, reading)
     spans = [span for trace in opened for span in reading.spans[trace.pk]]
-    verdict = judge(transcript, entries, reading.settings)
     needs_task_type = opening is not None and found is None
     opinion = _current_opinion(reading.opinions.get(traces[0].pk), transcript)
-    return Examined(traces, spans, transcript, entries, verdict, opening, needs_task_type, opinion)
+    return Examined(
+        traces, spans, transcript, entries, reading.settings, opening, needs_task_type, opinion
+    )
 
 
 def _current_opinion(opinion: Opinion | None, transcript: Transcript) -> Opined | None:

@@ -1,7 +1,7 @@
 """The database rows that pages and figures read, made from a run's transcript and verdict."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from copy import copy
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -93,7 +93,9 @@ def run_row(run: Examined) -> Row:
 def _before_review(run: Examined) -> str | None:
     if run.verdict.before_review is None:
         return None
-    row = run_row(replace(run, verdict=run.verdict.before_review))
+    unreviewed = copy(run)
+    unreviewed.verdict = run.verdict.before_review
+    row = run_row(unreviewed)
     return _jsonb({column: row[column] for column in CORRECTED_BY_REVIEWS})
 
 

@@ -11,7 +11,7 @@ from traces_app.database.bulk import batches_by_size
 from traces_app.models import Project, Trace
 from traces_app.project_settings import ProjectSettings
 
-SPANS_AT_ONCE = 500  # a longer run is loaded alone
+SPANS_AT_ONCE = 2000  # a longer run is loaded alone
 
 
 def examine_runs(
