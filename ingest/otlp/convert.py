@@ -92,6 +92,20 @@ def plain_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
     )
 
 
+def span_outline(span: trace_pb2.Span) -> Span:
+    """Without its attributes and events, which take most of the time and memory."""
+    return Span(
+        trace_id=span.trace_id.hex(),
+        span_id=span.span_id.hex(),
+        parent_id=None if is_root(span) else span.parent_span_id.hex(),
+        name=span.name,
+        start_ns=span.start_time_unix_nano,
+        end_ns=span.end_time_unix_nano,
+        attributes={},
+        failed=span.status.code == _ERROR,
+    )
+
+
 def plain_record(record: LogRecord) -> Event:
     attributes = plain_attributes(record.attributes)
     return Event(event_name(record), _time(record), attributes, plain_value(record.body))

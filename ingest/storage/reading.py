@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ingest.attributes import GROWING_SCOPE
 from ingest.otlp.compression import zstd
-from ingest.otlp.convert import join_logs, spans_from_request
-from ingest.otlp.messages import LogsRequest, TracesRequest
+from ingest.otlp.convert import join_logs, span_outline, spans_from_request
+from ingest.otlp.messages import LogsRequest, TracesRequest, item_lists
 from ingest.spans import Span
 from traces_app.database import sql
 from traces_app.models import Blob
@@ -56,6 +56,18 @@ def load_spans(trace_pks: Iterable[int]) -> dict[int, list[Span]]:
     """The spans of each trace in order of arrival, with its log records joined to them."""
     stored = load_requests(trace_pks)
     return {pk: _spans(stored.pop(pk)) for pk in list(stored)}
+
+
+def load_outlines(trace_pks: Iterable[int]) -> list[Span]:
+    """The traces' spans without their content. Only one blob is unpacked at a time."""
+    latest: dict[tuple[str, str], Span] = {}
+    for _, _, holds_logs, data in sorted(sql.run(_BLOBS, {"traces": list(trace_pks)})):
+        lists = () if holds_logs else item_lists(TracesRequest.FromString(zstd.decompress(data)))
+        for span in (span_outline(span) for spans in lists for span in spans):
+            key = span.trace_id, span.span_id
+            if span.end_ns >= latest.get(key, span).end_ns:  # as in `_drop_replaced_spans`
+                latest[key] = span
+    return list(latest.values())
 
 
 def _spans(trace: StoredTrace) -> list[Span]:

@@ -1,4 +1,4 @@
-"""Opens one step or one span. In a very large run, only the spans around it are read."""
+"""Opens a step, a span or the outline of a run. Of a very large run, only that part is read."""
 
 import re
 from collections.abc import Collection
@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from ingest.otlp.convert import join_logs, spans_from_request
 from ingest.spans import Span
 from ingest.steps import build_transcript, read_trace
-from ingest.storage import StoredTrace, load_requests
+from ingest.storage import StoredTrace, load_outlines, load_requests
 from ingest.storage.sorting import request_of_spans
 from ingest.transcript import Step
 from metrics_app.analysis import examine
+from metrics_app.analysis.grouping import turn_of
 from metrics_app.analysis.previews import result_preview
+from metrics_app.analysis.reading import within_span_limit
 from traces_app import models
 from traces_app.text import preview
+from traces_app.vocabulary import StepKind
 
 MOST_SPANS_OPENED = 2_000  # reading more would make the page slow
 _NEIGHBOURS = 50  # on each side: a call's result can lie in the prompt of the next model call
@@ -40,6 +43,22 @@ def open_span(run: models.Run, span_id: str) -> Span | None:
     else:
         spans = examine(run).spans
     return next((span for span in spans if span.span_id == span_id), None)
+
+
+def spans_with_steps(run: models.Run) -> tuple[list[Span], dict[str, int]]:
+    """All spans, in a very large run without their content, and the step of each span id."""
+    if run.span_count > MOST_SPANS_OPENED:
+        traces = sorted(models.Trace.objects.filter(run=run), key=lambda t: turn_of(t).place)
+        spans = load_outlines(trace.pk for trace in within_span_limit(traces))
+        stored = run.steps.exclude(kind=StepKind.USER).values_list("number", "anchors")
+        steps = [(number, _SPAN_ID.findall(" ".join(anchors))) for number, anchors in stored]
+    else:
+        examined = examine(run)
+        acts = (step for step in examined.transcript.steps if step.kind != StepKind.USER)
+        spans, steps = examined.spans, [(s.number, [s.span_id, *s.span_ids]) for s in acts]
+    # A span that several steps were read from leads to the one that it is the main span of.
+    step_of = {span_id: number for number, ids in reversed(steps) for span_id in ids}
+    return spans, step_of | {ids[0]: number for number, ids in reversed(steps) if ids}
 
 
 def _from_its_neighbourhood(run: models.Run, number: int) -> Excerpt | None:

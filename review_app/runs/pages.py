@@ -9,7 +9,6 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
-from metrics_app.analysis import examine
 from review_app.reviews.forms import CauseForm
 from review_app.reviews.memory import Memory
 from review_app.reviews.panel import cause_picker
@@ -18,6 +17,7 @@ from review_app.reviews.queue_pages import AHEAD_HEADER, queue_bar
 from review_app.runs import waterfall as span_rows
 from review_app.runs.alignment import align, nearest_success, other_trials, with_differences
 from review_app.runs.differences import FullSteps
+from review_app.runs.excerpts import spans_with_steps
 from review_app.runs.head import analysis_state, head_of
 from review_app.runs.matches import first_match
 from review_app.runs.place import Place, find_run, number_in
@@ -29,7 +29,6 @@ from traces_app.filtering.across_runs import with_trial_numbers
 from traces_app.filtering.run_filter import BadFilterError
 from traces_app.models import Project, Run
 from traces_app.text import json_text, storable
-from traces_app.vocabulary import StepKind
 
 _ROWS = 200  # on one page of a comparison or a waterfall
 _TRIALS_OFFERED = 12
@@ -100,12 +99,8 @@ def compare(request: Any, place: Place, run: Run) -> Context:
 
 @tab
 def waterfall(request: Any, place: Place, run: Run) -> Context:
-    examined = examine(run)
-    page = Paginator(span_rows.bars(examined.spans), _ROWS).get_page(request.GET.get("part"))
-    acts = [step for step in reversed(examined.transcript.steps) if step.kind != StepKind.USER]
-    # A span that several steps were read from leads to the one that it is the main span of.
-    step_of = {span_id: step.number for step in acts for span_id in step.span_ids}
-    step_of |= {step.span_id: step.number for step in acts}
+    spans, step_of = spans_with_steps(run)
+    page = Paginator(span_rows.bars(spans), _ROWS).get_page(request.GET.get("part"))
     return {"page": page, "rows": [(bar, step_of.get(bar.span.span_id)) for bar in page]}
 
 

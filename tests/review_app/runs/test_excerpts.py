@@ -5,6 +5,7 @@ from ingest.storage import store_logs, store_traces
 from metrics_app.analysis import drain, examine
 from review_app.runs import excerpts
 from review_app.runs.search import parts_of
+from review_app.runs.waterfall import bars
 from tests.cast import Script, record
 from tests.recordings import RECORDINGS
 
@@ -22,6 +23,9 @@ def test_a_step_and_its_spans_open_without_reading_the_whole_run(project, monkey
     run = record(project, script.say("Done."))
     whole = examine(run)
     monkeypatch.delattr(excerpts, "examine")
+    _, step_of = excerpts.spans_with_steps(run)
+    acts = [step for step in whole.transcript.steps if step.tool]
+    assert [step_of[step.span_id] for step in acts] == [step.number for step in acts]
     for step in whole.transcript.steps:
         opened = excerpts.open_step(run, step.number)
         assert (opened.step.number, parts_of(opened.step)) == (step.number, parts_of(step))
@@ -30,7 +34,7 @@ def test_a_step_and_its_spans_open_without_reading_the_whole_run(project, monkey
     assert excerpts.open_span(run, "no-such-span") is None
 
 
-def test_real_frameworks_steps_read_the_same_from_their_neighbourhood(project):
+def test_real_frameworks_runs_read_the_same_in_parts(project, monkeypatch):
     for path in (path for each in RECORDINGS for path in each.requests):
         if ".logs" in path.suffixes:
             store_logs(project, decode_logs(path.read_bytes()))
@@ -43,3 +47,15 @@ def test_real_frameworks_steps_read_the_same_from_their_neighbourhood(project):
         for step in examine(run).transcript.steps:
             assert parts_of(excerpts.open_step(run, step.number).step) == parts_of(step)
         assert excerpts.open_step(run, run.step_count + 1) is None
+
+    from_outlines = [waterfall_of(run) for run in project.runs.all()]
+    monkeypatch.setattr(excerpts, "MOST_SPANS_OPENED", 10**6)
+    assert from_outlines == [waterfall_of(run) for run in project.runs.all()]
+
+
+def waterfall_of(run):
+    spans, step_of = excerpts.spans_with_steps(run)
+    return [
+        (bar.name, bar.depth, bar.width, bar.span.failed, bar.span.span_id in step_of)
+        for bar in bars(spans)
+    ]
