@@ -51,10 +51,14 @@ def export(
             _write(response.iter_bytes(), path)
         return
     with open_store(data_dir):
+        from misstep.command_line.parallel import parallel_map
         from projects_app.transfer.exporting import EXPORTS
+        from projects_app.transfer.exporting.lines import run_lines
         from traces_app.filtering.selection import Selection
 
-        _write(EXPORTS[name].write(Selection.of(get_project(project), filters)), path)
+        chosen = Selection.of(get_project(project), filters)
+        is_lines = name == Format.JSONL  # the one that reads every span again
+        _write(run_lines(chosen, parallel_map) if is_lines else EXPORTS[name].write(chosen), path)
 
 
 def _write(blocks: Iterable[bytes], path: Path | None) -> None:

@@ -48,6 +48,9 @@ def runs_json(run_pks: Sequence[int], reader: Reader | None = None) -> list[Json
     suggestions = suggest_for_runs(runs)
     issues = _issue_numbers(run_pks)
     opinions = {pk: OpinionSerializer(each).data for pk, each in shown_opinions(runs).items()}
+    # Made once, because making a serializer takes longer than using it.
+    findings_json = FindingSerializer(many=True).to_representation
+    suggestions_json = SuggestionSerializer(many=True).to_representation
     return [
         {
             **_pick(run, _OF_RUN),
@@ -58,8 +61,8 @@ def runs_json(run_pks: Sequence[int], reader: Reader | None = None) -> list[Json
             "risk_reasons": reasons_for(run, scorer),
             "issues": issues[run.pk],
             "opinion": opinions.get(run.pk),
-            "findings": FindingSerializer(run.findings.all(), many=True).data,
-            "suggestions": SuggestionSerializer(suggestions.get(run.pk, []), many=True).data,
+            "findings": findings_json(run.findings.all()),
+            "suggestions": suggestions_json(suggestions.get(run.pk, [])),
             "reviews": reviews.get(run.pk, []),
         }
         for run in runs

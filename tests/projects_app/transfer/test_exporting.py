@@ -118,7 +118,7 @@ def whole(project):
 
 
 def test_lines_are_read_back_whole(worked_on, empty, monkeypatch):
-    monkeypatch.setattr(lines, "BATCH_RUNS", 2)
+    monkeypatch.setattr(lines, "BATCH_SPANS", 6)
     exported = take(worked_on)
     report = bring(empty, exported)
     assert (report.runs, report.reviews, report.problems) == (5, 3, [])
