@@ -1,6 +1,7 @@
 """What a long conversation costs when its turns are sent singly, and when they are sent at once."""
 
 import time
+from functools import partial
 from secrets import token_hex
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
@@ -49,10 +50,9 @@ def _turns(count: int) -> list[Request]:
             elif pair.key.startswith("task."):
                 span.attributes.remove(pair)
 
+    one_turn = partial(generate, _SPANS_PER_TURN, "chat", as_one_run=True, vary=join)
     return [
         request
         for turn in range(count)
-        for request in generate(
-            _SPANS_PER_TURN, "chat", seed=hash((name, turn)), end=now + 60 * turn, vary=join
-        )
+        for request in one_turn(seed=hash((name, turn)), end=now + 60 * turn)
     ]
