@@ -13,7 +13,7 @@ from benchmarks import reporting
 from benchmarks.scale import filling, ingesting, jobs, long_runs, tables
 from benchmarks.scale.multiplying import multiply
 from benchmarks.scale.pages import Page, Timing, pages_of, signed_in, timings
-from benchmarks.throughput.ours import RunningMisstep, connected, default_server, running_misstep
+from benchmarks.throughput.ours import RunningMisstep, connected, default_server
 from tests.server import Installation
 
 Result = TypeVar("Result")
@@ -25,11 +25,13 @@ def main() -> None:
     if options.at_rest:
         print(f"{tables.page_times(small, large)}\n\n{machine}")
         return
-    with running_misstep() as misstep:
+    with default_server() as server, connected(server) as misstep:
         seconds = {n: long_runs.seconds_for_one_run(misstep, n) for n in long_runs.LENGTHS}
+        browser = signed_in(server.url, server.sign_in_url)
+        opening = [long_runs.seconds_to_open(browser, misstep, part) for part in long_runs.PARTS]
     sections = {
         "pages": f"{tables.page_times(small, large)}\n\n{machine}",
-        "ingest": f"{tables.ingest_rates(small, large)}\n\n{tables.long_runs(seconds)}",
+        "ingest": f"{tables.ingest_rates(small, large)}\n\n{tables.long_runs(seconds, *opening)}",
     }
     if not options.no_jobs:
         sections["jobs"] = tables.job_costs(small, large)

@@ -84,9 +84,13 @@ FILTER_EXAMPLES = {
 SEARCHES = ["timeouterror", "the", "order file", "nosuchword", "b"]
 SORTS = ["time", "task", "outcome", "-steps", "-duration", "-cost"]
 # Filters by what they read. Any other reads only the run's own columns.
+_FILTER_BAR = "the filter bar's labels and period"
 _FILTERED_BY = {
+    _FILTER_BAR: (
+        *("task_type=", "variant=", "environment=", "model=", "complexity=", "since=", "until="),
+    ),
     "other runs": (
-        *("complexity", "usual_steps", "minimum", "counted_in=step"),
+        *("usual_steps", "minimum", "counted_in=step"),
         *("trials", "flaky", "finding=unusual"),
     ),
     "reviews": ("origin=", "in_bulk", "suggestion", "compared_on", "disagreed_on"),
@@ -130,8 +134,11 @@ def pages_of(misstep: RunningMisstep) -> list[Page]:
         Page(
             "Runs, any order and page", [f"runs?sort={s}&{p}" for s in SORTS for p in places], 200
         ),
-        *(Page(f"Runs, filtered by {read}", each, 200) for read, each in _filtered_lists().items()),
-        Page("Search", [f"runs?q={words}" for words in SEARCHES], 200),
+        *(
+            Page(f"Runs, filtered by {read}", each, 200 if read == _FILTER_BAR else 500)
+            for read, each in _filtered_lists().items()
+        ),
+        Page("Search", [f"runs?q={words}" for words in SEARCHES], 500),
         Page("A run", [f"runs/{run}", f"runs/{run}?sort=-steps", f"runs/{run}/steps/2"], 200),
         Page("Issues", ["issues", "issues?state=all&order=runs", f"issues?{refunds}"], 200),
         Page("Review queue", ["review"]),

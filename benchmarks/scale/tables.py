@@ -70,9 +70,10 @@ def job_costs(small: Size, large: Size) -> str:
     return table([f"{small.title} → {large.title}", *head], map(row, small.jobs, large.jobs))
 
 
-def long_runs(seconds: dict[int, float]) -> str:
+def long_runs(seconds: dict[int, float], waterfall: float, search: float) -> str:
     (short, quick), (long, slow) = seconds.items()
     return (
         f"One run of {short:,} spans is stored and analysed in {quick:.1f} s, "
-        f"and one of {long:,} in {slow:.1f} s: {slow / quick:.1f} times as long."
+        f"and one of {long:,} in {slow:.1f} s: {slow / quick:.1f} times as long.\n"
+        f"Its waterfall opens in {waterfall:.1f} s, and a first search in it takes {search:.1f} s."
     )
