@@ -153,7 +153,6 @@ class Server(Installation):
                 stderr=log,
                 cwd=self.log.parent,  # in the checkout, another release would import its modules
                 preexec_fn=die_with_parent,
-                start_new_session=True,  # or its workers would also give way to the tests
             )
         try:
             self.sign_in_url = wait_for(self._printed_link)

@@ -10,6 +10,7 @@ from misstep.operations.logs import log_to_stderr
 from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address
 from misstep.server.worker_pool import NICENESS, WorkerPool
 from misstep.storage.data_directory import DataDirectory
+from misstep.system.processes import lower_priority
 
 PANEL = "One part of a team set-up"
 
@@ -81,7 +82,7 @@ def worker(
             raise typer.Exit(WorkerPool(processes, with_beat=with_beat).run())
 
     # The pool starts each of its processes with --report-to.
-    os.nice(NICENESS)
+    lower_priority(NICENESS)
     with with_django(data_dir):
         from misstep.server.worker import run_worker
 

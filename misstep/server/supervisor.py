@@ -70,9 +70,7 @@ class Child:
             stdin=subprocess.DEVNULL,
             pass_fds=self.pass_fds,
             preexec_fn=die_with_parent,
-            # Ctrl-C reaches only the supervisor, which passes it on. It is not a new session,
-            # because Linux may share the cores equally among sessions, whatever their niceness.
-            process_group=0,
+            start_new_session=True,  # Ctrl-C reaches only the supervisor, which passes it on
         )
         return True
 
