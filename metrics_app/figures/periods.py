@@ -69,11 +69,11 @@ def periods_between(first: datetime, last: datetime) -> list[Period]:
 
 
 def midnights(selection: Selection) -> list[datetime]:
-    """Those that lie between the first of these runs and the last."""
+    """From the one before the first of these runs, to the one before the last."""
     if not (ends := time_span(selection)):
         return []
     first, last = ends
-    return list(takewhile(lambda edge: edge <= last, _edges("day", timezone.localtime(first))))[1:]
+    return list(takewhile(lambda edge: edge <= last, _edges("day", timezone.localtime(first))))
 
 
 def period_index(periods: list[Period]) -> Case:

@@ -252,6 +252,18 @@ def test_stored_rows_answer_until_their_hour_changes(project):
     assert {each.key: each.unknown_outcomes for each in groups} == {"stored": 1, "refund": 0}
 
 
+@pytest.mark.parametrize(
+    ("zone", "day"), [("Pacific/Kiritimati", "2026-03-03"), ("America/New_York", "2026-03-02")]
+)
+def test_the_first_run_lies_in_the_viewers_day_although_its_utc_day_began_earlier(
+    project, zone, day
+):
+    make_runs(project, [{"occurred_at": NOON}])
+    roll_up(project)
+    with timezone.override(zone):
+        assert [group.key for group in measure(Selection(project), "day").groups] == [day]
+
+
 def test_the_trigger_watches_every_column_that_a_rollup_can_read(db):
     query = """
         SELECT event_object_column FROM information_schema.triggered_update_columns
