@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import socket
@@ -36,8 +37,17 @@ def raise_alert(project):
     return alert
 
 
-def test_a_failure_is_shown_and_retried_and_its_all_clear_waits(project, hook, caplog):
+@pytest.fixture
+def log(caplog):
+    """What reaches Misstep's log. `caplog` alone also reads loggers that do not propagate."""
     caplog.set_level(logging.DEBUG)
+    handler = logging.StreamHandler(io.StringIO())
+    logging.getLogger().addHandler(handler)
+    yield handler.stream
+    logging.getLogger().removeHandler(handler)
+
+
+def test_a_failure_is_shown_and_retried_and_its_all_clear_waits(project, hook, log):
     add_channel(project, "team", webhook_url(hook.port))
     end(raise_alert(project), "recovered")
     hook.status = 503
@@ -59,7 +69,7 @@ def test_a_failure_is_shown_and_retried_and_its_all_clear_waits(project, hook, c
         "Misstep (support): All clear: Runs have stopped arriving",
     ]
     assert hook.received[0]["message"] == "Quiet.\nhttp://127.0.0.1:4318/p/support/setup"
-    assert "s3cret" not in caplog.text
+    assert "s3cret" not in log.getvalue()
 
 
 def test_a_message_is_given_up_after_a_day(project, hook):
