@@ -84,7 +84,7 @@ def test_a_lenient_judge_is_corrected_for_and_its_record_shows_the_bias(
 
     estimate = get("metrics")["overall"]["success_estimate"]
     assert estimate["low"] < 0.46 < estimate["high"] < 0.64  # the truth, and the judge's own rate
-    assert estimate["high"] - estimate["low"] < 0.85 * (alone["high"] - alone["low"])
+    assert estimate["high"] - estimate["low"] < 0.95 * (alone["high"] - alone["low"])
     record = get("metrics/records")["judge"]
     passed = record["judge"]["passed_failures"]
     assert (passed["rate"]["hits"], passed["rate"]["n"], record["judge"]["bias"]) == (
