@@ -105,7 +105,7 @@ def jobs(data_dir: DataDir = None) -> None:
     os.nice(3)  # on top of the worker's
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     with with_django(data_dir):
-        from traces_app.jobs.running import due_jobs, run_next_job
+        from traces_app.jobs.running import jobs_to_start, run_next_job
 
-        while run_next_job(due_jobs()):
+        while run_next_job(jobs_to_start()):
             pass

@@ -8,7 +8,7 @@ from celery import shared_task
 
 from misstep.system.processes import die_with_parent
 from traces_app.jobs.requesting import kinds_with, wake_jobs
-from traces_app.jobs.running import due_jobs, run_next_job
+from traces_app.jobs.running import due_jobs, jobs_to_start, run_next_job
 
 _TURN_SECONDS = 1  # then the analysis gets its turn
 _MAX_PROCESSES = 3  # for each worker; more than one, so that a job that hangs blocks no other
@@ -21,7 +21,7 @@ _started_at: dict[subprocess.Popen[bytes], float] = {}
 def start_due_jobs() -> None:
     slow_kinds = kinds_with("own_process")
     deadline = time.monotonic() + _TURN_SECONDS
-    while run_next_job(due_jobs().exclude(kind__in=slow_kinds)):
+    while run_next_job(jobs_to_start().exclude(kind__in=slow_kinds)):
         if time.monotonic() > deadline:
             wake_jobs()
             break

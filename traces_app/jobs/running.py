@@ -10,15 +10,16 @@ from uuid import uuid4
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
 from traces_app.jobs.requesting import delay_of, hurry_jobs, kinds_with, pending_jobs
-from traces_app.models import Job, Project
+from traces_app.models import Job, Project, Trace
 from traces_app.text import preview
 
 _LONGEST_PAUSE = timedelta(hours=1)
+_LONGEST_WAIT_FOR_BACKLOG = timedelta(seconds=30)
 _POLL_SECONDS = 0.1
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,13 @@ def due_jobs() -> QuerySet[Job]:
     """Those that can be claimed now."""
     is_free = Q(leased_until=None) | Q(leased_until__lt=Now())
     return Job.objects.filter(is_free, due_at__lte=Now(), kind__in=settings.JOB_KINDS)
+
+
+def jobs_to_start() -> QuerySet[Job]:
+    """The due jobs, except those that would soon have to run again for their project's backlog."""
+    backlog = Trace.objects.filter(project=OuterRef("project"), due_at__lte=Now())
+    can_wait = Q(kind__in=kinds_with("follows_runs"), due_at__gt=Now() - _LONGEST_WAIT_FOR_BACKLOG)
+    return due_jobs().exclude(can_wait & Q(Exists(backlog)))
 
 
 def run_next_job(among: QuerySet[Job]) -> bool:

@@ -76,6 +76,8 @@ def runs(project):
     Answer.objects.create(trace=b.first_trace, question="Rude?", value="no", **said)  # outdated
     Answer.objects.create(trace=d.first_trace, question="Rude?", value="unsure", **said)
     Step.objects.create(run=b, number=10, tool="refund")
+    issue = project.issues.create(number=7, first_seen=b.occurred_at, last_seen=b.occurred_at)
+    issue.issue_runs.create(run=b, occurred_at=b.occurred_at)
     make_run(Project.objects.create(name="other"), request="x", **task, outcome="success")
 
 
@@ -177,6 +179,7 @@ KEEPS = {
     "opinion=failure&opinion=unsure": "ad",
     "opinion=(none)": "bc",
     "opinion_model=n": "d",
+    "issue=7": "b",
     "tests_judge=true": "a",
     "tests_judge=false": "bcd",
     "grade_contradicts=judge": "a",

@@ -49,6 +49,20 @@ def test_many_requests_are_served_by_one_run(project, define):
     assert (calls, status(project).pending_jobs) == ([project], 0)
 
 
+def test_a_job_that_follows_runs_waits_for_the_backlog_but_not_for_ever(project, define):
+    follows, other = define("follows", follows_runs=True), define("other")
+    store_traces(project, Script().say("Hello.").request())
+    for kind in ("follows", "other"):
+        request_job(project, kind)
+
+    start_due_jobs()
+    assert (follows, other) == ([], [project])
+
+    Job.objects.filter(kind="follows").update(due_at=Now() - timedelta(minutes=1))
+    start_due_jobs()
+    assert follows == [project]
+
+
 def test_a_running_job_is_pending_and_cannot_be_claimed_again(project, define):
     seen = []
     define("look", lambda project: seen.append((status(project).pending_jobs, due_jobs().count())))
