@@ -3,6 +3,8 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.thorough import IS_THOROUGH
+
 # Preloading would have axe look for the imported stylesheets beside the page.
 _OPTIONS = {"preload": False, "resultTypes": ["violations"]}
 
@@ -25,7 +27,8 @@ def serious_violations(page, **options):
 def serious_violations_in_either_theme(page):
     """By every rule in the light, and by contrast in the dark, where only colours differ."""
     found = []
-    for theme, options in [("light", {}), ("dark", {"runOnly": ["color-contrast"]})]:
+    themes = [("light", {}), ("dark", {"runOnly": ["color-contrast"]})]
+    for theme, options in themes if IS_THOROUGH else themes[:1]:
         page.emulate_media(color_scheme=theme, reduced_motion="reduce")
         expect(page.locator("html")).to_have_attribute("data-theme", theme)
         found += [(theme, *each) for each in serious_violations(page, **options)]

@@ -193,7 +193,8 @@ class Server(Installation):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(migrated(tmp_path_factory.mktemp("server") / "data")) as running:
+    data_dir = migrated(tmp_path_factory.mktemp("server") / "data")
+    with Server(data_dir, MISSTEP_WORKER_PROCESSES="1") as running:
         yield running
 
 

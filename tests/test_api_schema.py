@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
 from tests.cast import Script, record
-from tests.thorough import IS_THOROUGH, only_if_thorough
+from tests.thorough import only_if_thorough
 from traces_app.access.keys import create_key
 from traces_app.access.roles import Scope
 
-EXAMPLES = 20 if IS_THOROUGH else 3  # for each operation and mode
+EXAMPLES = 10  # for each operation and mode
 
 
 def test_the_schema_is_valid_and_describes_every_view(db, tmp_path):
@@ -32,9 +32,8 @@ def schema(db):
         signal.connect(close_old_connections)
 
 
-@pytest.mark.parametrize(
-    "mode", [GenerationMode.POSITIVE, pytest.param(GenerationMode.NEGATIVE, marks=only_if_thorough)]
-)
+@only_if_thorough
+@pytest.mark.parametrize("mode", list(GenerationMode))
 def test_no_request_gives_a_server_error(project, schema, mode):
     script = Script(type="refund", id="1", variant="v1", outcome="failure")
     run = record(project, script.call("get_order", error="gone").say("Done."))

@@ -20,13 +20,14 @@ from tests.cast import NOON, Script, record
 from tests.people import member
 from tests.review_app.causes.helpers import review, run_of
 from tests.test_access_to_every_url import PAGES, SITE
+from tests.thorough import IS_THOROUGH
 from traces_app.access.keys import create_key
 from traces_app.access.roles import Role, Scope
 from traces_app.entries.causes import add_cause
 from traces_app.models import Membership, Project
 from traces_app.vocabulary import CauseGroup
 
-WIDTHS = (1280, 768, 390)
+WIDTHS = (1280, 768, 390) if IS_THOROUGH else (1280, 390)
 FIND_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 IS_SETTLED = """() => !document.querySelector(".htmx-request, .htmx-settling")
     && [...document.querySelectorAll("[data-chart]")].every((chart) => !chart.clientWidth

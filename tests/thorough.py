@@ -1,4 +1,4 @@
-"""`make test-thorough` adds cases that repeat others in more ways, and take too long for CI."""
+"""`make test-thorough` adds long simulations, and cases that repeat others in more ways."""
 
 import os
 

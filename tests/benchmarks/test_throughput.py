@@ -16,6 +16,7 @@ from benchmarks.throughput.measuring import (
 from benchmarks.throughput.ours import running_misstep
 from benchmarks.throughput.sender import BenchmarkError, loopback
 from benchmarks.throughput.starts import Start
+from tests.thorough import only_if_thorough
 
 
 def a_round(rate, disk, mebibytes):
@@ -31,6 +32,7 @@ ROUNDS = {
 }
 
 
+@only_if_thorough
 def test_misstep_stores_exactly_what_each_load_holds():
     loads = standard_loads(300)
     with running_misstep() as misstep:

@@ -136,10 +136,9 @@ def test_the_compose_file_with_redis_as_broker(tmp_path):
         victims = [
             service("worker", depth=1),
             service("valkey"),
-            service("beat"),
-            lambda: family(postgres.process),
         ]
         if IS_THOROUGH:
-            victims += [service("web", depth=1), *map(service, ["worker", "grpc", "web"])]
+            victims += [service("web", depth=1), lambda: family(postgres.process)]
+            victims += map(service, ["beat", "worker", "grpc", "web"])
         crash_each_idle_and_busy(team, postgres.url, victims, restart)
         wait_for(lambda: is_listening(team.grpc_port))

@@ -11,6 +11,7 @@ from tests.load import send, varied_run
 from tests.migrated import migrated
 from tests.server import Installation, Server
 from tests.team import ROOT
+from tests.thorough import only_if_thorough
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,7 @@ def test_the_proxy_may_strip_the_prefix(under_a_sub_path):
     assert listed["next"].startswith(f"{under_a_sub_path.url}/api/v1/projects/shop/runs?")
 
 
+@only_if_thorough
 def test_the_deployment_checks_are_clean_in_the_team_set_up(tmp_path):
     team = Installation(
         tmp_path,

@@ -12,6 +12,7 @@ from misstep.postgres.private import connection_string
 from misstep.storage.data_directory import DataDirectory
 from tests.server import Installation, Server, wait_for
 from tests.team import ROOT
+from tests.thorough import only_if_thorough
 from traces_app.models import Review, Run, Trace
 
 FIRST_RELEASE = "88bbfac"
@@ -77,6 +78,7 @@ def test_its_data_directory_opens_and_its_queued_messages_are_worked_off(old):
 
 
 @pytest.mark.django_db(transaction=True)
+@only_if_thorough
 def test_its_backup_restores_with_the_pending_trace(old):
     restore_backup(old.backup, verify(old.backup))
 

@@ -9,6 +9,7 @@ from metrics_app.figures.breakdown import break_down
 from metrics_app.figures.fix_first import fix_first
 from metrics_app.figures.grid import MAX_ROWS
 from tests.cast import NOON
+from tests.thorough import only_if_thorough
 from traces_app.entries.causes import causes_by_key
 from traces_app.filtering.selection import Selection
 from traces_app.models import Run, Step, Trace
@@ -82,6 +83,7 @@ def test_one_bad_task_tried_many_times_is_not_a_fall(project):
 
 
 @pytest.mark.parametrize("trials", [1, 4])
+@only_if_thorough
 def test_luck_alone_raises_an_alarm_at_most_one_time_in_twenty(project, trials):
     """Tasks differ in difficulty, but nothing to do with type, time, tools or loops."""
     chance = random.Random(trials)

@@ -30,6 +30,7 @@ from review_app.causes.editing import merge_cause
 from review_app.causes.report import causes_report
 from review_app.reviews.sampling import draw
 from tests.cast import NOON, Script, make_runs, record
+from tests.thorough import IS_THOROUGH
 from traces_app.database.deletion import delete_project, delete_trace
 from traces_app.database.pending import change_settings, status
 from traces_app.entries.causes import project_causes
@@ -216,7 +217,7 @@ def figures(selection, by):
     )
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(8 if IS_THOROUGH else 1))
 def test_every_figure_equals_the_live_one_after_any_history(project, seed):
     rng = Random(seed)
     history = History(project, rng)

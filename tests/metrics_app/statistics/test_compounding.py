@@ -6,6 +6,7 @@ from scipy import optimize, stats
 
 from metrics_app.statistics.compounding import Length, fit, q_needed, success_at
 from metrics_app.statistics.trials import Tally
+from tests.thorough import only_if_thorough
 
 
 def simulate(random, success_of, tasks, trials=1):
@@ -29,6 +30,7 @@ def test_the_fit_agrees_with_scipy():
 
 
 @pytest.mark.parametrize(("q", "tasks", "trials"), [(0.95, 150, 1), (0.98, 150, 1), (0.9, 50, 3)])
+@only_if_thorough
 def test_the_fit_recovers_a_known_q(q, tasks, trials):
     random = np.random.default_rng(1)
     fits = [fit(simulate(random, lambda n: q**n, tasks, trials)) for _ in range(400)]

@@ -11,6 +11,7 @@ import pytest
 from metrics_app.statistics.estimates import Observation, estimate, grades_needed
 from metrics_app.statistics.rates import mean_share, proportion
 from metrics_app.statistics.weights import Drawn, Grading, weigh
+from tests.thorough import only_if_thorough
 
 ROUNDS = 600
 RUNS = 1000
@@ -88,6 +89,7 @@ def estimates(rng, runs, design, task_type, metric):
         pytest.param(1, one_draw(50), None, "efficiency", 1.03, id="step efficiency"),
     ],
 )
+@only_if_thorough
 def test_intervals_cover_the_truth_and_the_risk_does_no_harm(
     quality, design, task_type, metric, max_width
 ):

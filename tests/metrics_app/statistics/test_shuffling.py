@@ -7,6 +7,7 @@ import pytest
 
 from metrics_app.statistics.comparisons import significant
 from metrics_app.statistics.shuffling import Observation, difference
+from tests.thorough import only_if_thorough
 
 # What differs from 200 runs a side of one task type, as the settings of each side.
 EQUAL_VARIANTS = {
@@ -66,6 +67,7 @@ def falls_found(repeats, **settings):
     return sum(0 in each for each in found) / repeats
 
 
+@only_if_thorough
 def test_equal_variants_seldom_differ():
     shares = [false_alarms(case, 50) for case in EQUAL_VARIANTS]
     assert sum(shares) / len(shares) <= 0.06

@@ -15,6 +15,7 @@ from tests.commands import misstep
 from tests.load import Load, send, varied_run
 from tests.server import Installation, Server
 from tests.team import ExternalPostgres
+from tests.thorough import only_if_thorough
 from traces_app.models import Project
 
 PROJECT = "backed-up"
@@ -68,6 +69,7 @@ def test_restored_into_an_empty_directory_it_is_identical_and_usable(server, bac
         assert "is running" in restored.cli("restore", backup, check=False).stderr
 
 
+@only_if_thorough
 def test_from_the_private_database_into_an_external_one(server, backup, tmp_path):
     with ExternalPostgres(tmp_path / "postgres") as postgres:
         team = Installation(tmp_path / "data", DATABASE_URL=postgres.url)

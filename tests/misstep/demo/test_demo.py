@@ -13,6 +13,7 @@ from metrics_app.verdicts import Entries, judge
 from misstep.demo import fill_if_empty, filling, schedule, unlabelled
 from misstep.demo.simulation import simulate
 from tests.cast import Script, record
+from tests.thorough import only_if_thorough
 from traces_app.database.pending import status
 from traces_app.models import Project, Review
 from traces_app.project_settings import ProjectSettings
@@ -168,6 +169,7 @@ def test_an_interrupted_fill_is_completed_and_a_complete_one_is_left_alone(
     assert (status(project), project.keys.count()) == (filled, 0)
 
 
+@only_if_thorough
 def test_the_later_runs_leave_an_issue_in_each_state(live_server, few_tasks, monkeypatch):
     monkeypatch.setattr(schedule, "TASK_TYPES", ALL_TASK_TYPES[-3:])
     fill_if_empty(live_server.url)

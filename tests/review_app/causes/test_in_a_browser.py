@@ -9,6 +9,7 @@ from tests.accessibility import serious_violations_in_either_theme
 from tests.cast import NOON, Script, record
 from tests.review_app.causes.helpers import behind, refund, review, run_of
 from tests.review_app.reviews.test_in_a_browser import MARKUP, press
+from tests.thorough import only_if_thorough
 from traces_app.entries.causes import add_cause
 
 
@@ -66,6 +67,7 @@ def test_a_note_is_sorted_in_place_and_its_cause_merged(project, page, visit):
     assert behind(project, "cause=environment") == 1
 
 
+@only_if_thorough
 def test_markup_stays_text_and_axe_finds_nothing_serious(project, page, visit):
     named = {"type": MARKUP, "outcome": "failure", "attributes": {"gen_ai.agent.name": MARKUP}}
     scripts = [

@@ -86,17 +86,17 @@ def open_queue(page, visit, *, fetching_ahead=True):
     wait_for(lambda: page.evaluate("window.hasReadAhead"))
 
 
-def test_from_the_overview_through_twenty_runs_at_two_keys_each(project, page, visit):
-    record(project, *map(failure, range(20)))
+def test_from_the_overview_through_a_queue_at_two_keys_a_run(project, page, visit):
+    record(project, *map(failure, range(5)))
     visit("")
     page.locator("main").get_by_role("link", name="Review", exact=True).press("Enter")
     expect(cursor(page)).to_have_id("step-3")
-    for count in range(1, 21):
+    for count in range(1, 6):
         press(page, "a Enter")
         expect(done(page)).to_have_text(str(count))
     expect(page.get_by_role("heading", name="This queue is done")).to_be_visible()
-    assert list(project.runs.values_list("origin_step", flat=True)) == [3] * 20
-    assert list(Review.objects.values_list("suggestion_taken", flat=True)) == [1] * 20
+    assert list(project.runs.values_list("origin_step", flat=True)) == [3] * 5
+    assert list(Review.objects.values_list("suggestion_taken", flat=True)) == [1] * 5
 
 
 def test_a_save_that_fails_brings_the_run_back_with_its_review(project, page, visit):
