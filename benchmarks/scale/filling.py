@@ -36,7 +36,8 @@ _ADD_REVIEWS = """
     WHERE id IN (SELECT run FROM chosen)
 """
 _REQUEST_JOBS = """
-    UPDATE traces_app_job SET requests = requests + 1, due_at = now() WHERE kind LIKE 'check%'
+    UPDATE traces_app_job SET requests = requests + 1, due_at = now()
+    WHERE kind LIKE 'check%' OR kind = 'update_rollups'
 """
 _AWAITING_VACUUM = """
     SELECT FROM pg_stat_user_tables
