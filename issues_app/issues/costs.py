@@ -11,7 +11,7 @@ from metrics_app.figures.groups import success_basis
 from metrics_app.figures.sums import SuccessSums, sum_successes
 from traces_app.filtering.metric_filters import GRADED_AT_RANDOM
 from traces_app.filtering.selection import Selection
-from traces_app.models import IssueRun, Run, Symptom
+from traces_app.models import IssueKey, IssueRun, Run, Symptom
 from traces_app.vocabulary import Outcome
 
 CostBasis = Literal["outcomes", "estimate", "at_most"]
@@ -46,12 +46,14 @@ def tally_issues(issue_pks: list[int], runs: QuerySet[Run] | None) -> defaultdic
         tally.members[task_type] += count
         if outcome != Outcome.SUCCESS:
             (tally.failed if outcome == Outcome.FAILURE else tally.unknown)[task_type] += count
-    harmless = Symptom.objects.filter(
-        key__issue__in=issue_pks, needs_review=False, outcome=Outcome.SUCCESS, **among
-    )
-    by_type = harmless.values_list("key__issue", "task_type").annotate(Count("run", distinct=True))
-    for issue, task_type, count in by_type:
-        tallies[issue].succeeded_with_it[task_type] = count
+    harmless = Symptom.objects.filter(needs_review=False, outcome=Outcome.SUCCESS, **among)
+    # Counting distinct runs is slow, and only an issue with several keys can have a run twice.
+    keys = Counter(IssueKey.objects.filter(issue__in=issue_pks).values_list("issue", flat=True))
+    for distinct in (False, True):
+        alike = harmless.filter(key__issue__in=[pk for pk in keys if (keys[pk] > 1) == distinct])
+        by_type = alike.values_list("key__issue", "task_type")
+        for issue, task_type, count in by_type.annotate(Count("run", distinct=distinct)):
+            tallies[issue].succeeded_with_it[task_type] = count
     return tallies
 
 

@@ -151,7 +151,7 @@ def test_the_list_ranks_by_cost_names_the_variant_and_takes_few_queries(
         project, *harmless, *several(3, variant="v2", at=soon()), working(variant="v2", at=soon())
     )
 
-    with django_assert_max_num_queries(9):
+    with django_assert_max_num_queries(10):
         listed = IssueSerializer(issues_of(Selection(project)), many=True).data
 
     # Six of seven successes lack a seat too, so chance explains all four such failures.
