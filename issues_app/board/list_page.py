@@ -18,7 +18,7 @@ from traces_app.models import Issue, IssueStatus, UngroupedRun
 
 UNRESOLVED = (IssueStatus.OPEN, IssueStatus.REGRESSED)
 
-_ISSUES_PER_PAGE = 50
+_ISSUES_PER_PAGE = 25
 _ISSUES_ON_OVERVIEW = 5
 _STATES: dict[str, Callable[[Issue], bool]] = {
     "open": lambda issue: issue.status in UNRESOLVED,
