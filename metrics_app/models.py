@@ -26,7 +26,8 @@ class RollupRow(models.Model):
     model = models.TextField(null=True)
     keys = ArrayField(models.TextField(null=True))
     sums = ArrayField(models.BigIntegerField())
-    bins = ArrayField(models.IntegerField(), null=True)  # of a histogram, whose counts are `sums`
+    bins = ArrayField(models.BigIntegerField(), null=True)  # of a histogram; `sums` are its counts
+    result = models.JSONField(null=True)  # of a `PairRollup`
 
     class Meta:
         indexes = [

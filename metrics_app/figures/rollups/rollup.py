@@ -29,6 +29,8 @@ WATCHED_COLUMNS = (
     *("choices_judged", "choices_right", "arguments_judged", "arguments_right"),
     *("episodes", "episodes_recovered"),
     *("wasted_on_loops", "wasted_on_failures", "wasted_on_repeats"),
+    *("trace_id", "trial", "interventions", "first_intervention"),
+    *("input_tokens", "output_tokens", "scores"),
 )
 _KEY_TYPES = {str: ("text", TextField), int: ("bigint", IntegerField), bool: ("bool", BooleanField)}
 
