@@ -101,6 +101,9 @@ _OWN_COLUMNS = "their own columns"
 _LABEL_FILTERS = ("variant=candidate", "environment=production&model=gpt-4o")
 _OTHER_FILTERS = ("outcome=failure", "cause=wrong_tool")
 _SIDES = "baseline=baseline&candidate=candidate"
+_PANELS = (
+    *("issues", "fix-first", "likely-failures", "tools", "after-calls", "suggestions", "origins"),
+)
 _REPEATS = 3
 _SLOWEST_RUN = """
     SELECT trace_id FROM traces_app_run
@@ -173,7 +176,7 @@ def _pages_of_figures() -> Iterator[Page]:
     yield Page("Those six, seen from New York", first, 200, "America/New_York")
     yield Page("Those six, seen from India", first, 200, "Asia/Kolkata")
     yield Page("Those six, by outcome or cause", filtered(first, *_OTHER_FILTERS), 500)
-    panels = [f"panels/{name}" for name in ("tools", "issues", "fix-first")]
+    panels = [f"panels/{name}" for name in _PANELS]
     panels += [f"panels/{name}?{refunds}" for name in ("actions", "compounding", "consistency")]
     yield Page("Their panels", [*panels, "runs/matching-steps?step=tool:find_order,kind:tool"], 200)
     parts = ("", "/usage", "/critic")

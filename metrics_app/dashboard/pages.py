@@ -9,23 +9,20 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from metrics_app.dashboard import figure_charts
+from metrics_app.dashboard import figure_charts, panels
 from metrics_app.dashboard.cells import cell_of
 from metrics_app.dashboard.filter_words import describe_range
 from metrics_app.dashboard.next_steps import next_steps
 from metrics_app.dashboard.selecting import selects
 from metrics_app.dashboard.timeline import timeline_of
 from metrics_app.figures import causes
-from metrics_app.figures.actions import actions
 from metrics_app.figures.breakdown import Breakdown, break_down
-from metrics_app.figures.definitions import HEADLINE, METRICS, RESPONSE_NAMES
-from metrics_app.figures.extents import count_runs, time_span
+from metrics_app.figures.definitions import HEADLINE, METRICS
+from metrics_app.figures.extents import count_runs
 from metrics_app.figures.fix_first import fix_first
-from metrics_app.figures.grid import MAX_ROWS
 from metrics_app.figures.groups import overall_for_tools
 from metrics_app.figures.handoffs import handoffs
 from metrics_app.figures.metrics import By
-from metrics_app.figures.recovery import recovery
 from metrics_app.figures.tools import tools
 from metrics_app.statistics.rates import proportion
 from traces_app.access.gates import Role, project_page
@@ -33,7 +30,6 @@ from traces_app.filtering.selection import Selection
 from traces_app.vocabulary import Outcome, ToolRole
 
 _TOP_CAUSES = 5
-_MANY_RUNS = 10_000
 _OVERVIEW_SPLITS: list[By] = ["task_type", "complexity", "variant", "model"]
 _TASK_TYPE_SPLITS: list[By] = ["complexity", "variant", "model"]
 
@@ -44,13 +40,15 @@ _TASK_TYPE_SPLITS: list[By] = ["complexity", "variant", "model"]
 def overview(request: HttpRequest, selection: Selection) -> HttpResponse:
     breakdown = break_down(selection, _split(request, _OVERVIEW_SPLITS))
     group = breakdown.overall.group
+    # Where every run has a grade, the search for one without would read them all.
+    has_ungraded, is_large = breakdown.table.total().ungraded > 0, panels.are_many(group.runs)
     context = {
+        "is_large": is_large,
         "splits": _OVERVIEW_SPLITS,
-        # Over many runs this is slow, so the page fetches it after loading.
-        "fix_first": fix_first(selection) if group.runs < _MANY_RUNS else None,
+        "fix_first": None if is_large else fix_first(selection),
         "timeline": timeline_of(breakdown, request.GET.get("metric"), request.GET.get("lines")),
-        # Where every run has a grade, the search for one without would read them all.
-        "has_ungraded": breakdown.table.total().ungraded > 0,
+        "has_ungraded": has_ungraded,
+        **(panels.likely_failures(selection, group) if has_ungraded and not is_large else {}),
         "steps": next_steps(selection, group),
     }
     return render(
@@ -87,9 +85,8 @@ def task_type(request: HttpRequest, selection: Selection) -> HttpResponse:
 @require_safe
 @selects
 def tools_page(request: HttpRequest, selection: Selection) -> HttpResponse:
-    group = overall_for_tools(selection)
-    found, choices, settings = tools(selection), actions(selection), selection.project.settings
-    episodes = recovery(selection)
+    group, found = overall_for_tools(selection), tools(selection)
+    settings = selection.project.settings
     context = {
         "group": group,
         "tool_cell": cell_of(METRICS["tool_success"], group),
@@ -97,16 +94,8 @@ def tools_page(request: HttpRequest, selection: Selection) -> HttpResponse:
         "tools": [(tool, settings.tools.get(tool.name or "")) for tool in found.tools],
         "tools_left_out": found.tools_left_out,
         "roles": list(ToolRole),
-        "recovery": episodes,
         "claimed": proportion(group.claimed_over_failure, group.runs),
-        "responses": RESPONSE_NAMES,
-        "recovery_tables": {
-            "kind of failure": episodes.by_failure,
-            "tool": episodes.by_tool[:MAX_ROWS],
-            "task type": episodes.by_task_type[:MAX_ROWS],
-        },
-        "actions": choices,
-        "offers_chart": figure_charts.by_tools_offered(selection.project, choices),
+        **({} if panels.are_many(group.runs) else panels.after_calls(selection)),
     }
     return render(
         request, "metrics_app/figures/tools.html", context | _common(selection, group.runs)
@@ -130,10 +119,10 @@ def _split(request: HttpRequest, splits: list[By]) -> By:
 
 
 def _with_breakdown(breakdown: Breakdown) -> dict[str, Any]:
-    group, trends = breakdown.overall.group, breakdown.overall.trends
+    group, trends, span = breakdown.overall.group, breakdown.overall.trends, breakdown.span
     return _common(breakdown.selection, group.runs) | {
         "breakdown": breakdown,
-        "data_period": _days_covered(breakdown.selection),
+        "data_period": describe_range(*map(timezone.localdate, span)) if span else "",
         "group": group,
         "causes": causes.cause_costs(breakdown.selection, breakdown.table.total())[:_TOP_CAUSES],
         "failed": group.success.complement().hits,
@@ -142,11 +131,6 @@ def _with_breakdown(breakdown: Breakdown) -> dict[str, Any]:
         "cells": {key: cell_of(metric, group) for key, metric in METRICS.items()},
         "trends": trends,
     }
-
-
-def _days_covered(selection: Selection) -> str:
-    ends = time_span(selection)
-    return describe_range(*map(timezone.localdate, ends)) if ends else ""
 
 
 def _common(selection: Selection, runs: int) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Parts of a page that need their own pass over the runs, fetched once the page is on screen."""
 
+from typing import Any
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,11 +12,23 @@ from metrics_app.dashboard.selecting import selects
 from metrics_app.figures import compounding as reliability
 from metrics_app.figures.actions import actions
 from metrics_app.figures.consistency import consistency
-from metrics_app.figures.definitions import SEND_OUTCOMES
+from metrics_app.figures.definitions import RESPONSE_NAMES, SEND_OUTCOMES
 from metrics_app.figures.fix_first import fix_first
+from metrics_app.figures.grid import MAX_ROWS
+from metrics_app.figures.groups import Group, overall_of_own_sums
+from metrics_app.figures.recovery import recovery
 from metrics_app.figures.tools import failing_tools
+from metrics_app.risk.stored import current_scorer, reasons_for
 from traces_app.access.gates import Role, project_page
 from traces_app.filtering.selection import Selection, page_url
+
+_MANY_RUNS = 10_000
+_LIKELY_FAILURES = 5
+
+
+def are_many(runs: int) -> bool:
+    """A page over this many runs leaves its slower parts to panels."""
+    return runs >= _MANY_RUNS
 
 
 class WhatIfForm(forms.Form):
@@ -37,6 +51,49 @@ def fix_first_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
     return render(
         request, "metrics_app/figures/fix_first.html", {"fix_first": fix_first(selection)}
     )
+
+
+@project_page(Role.VIEWER)
+@selects
+def likely_failures_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    context = likely_failures(selection, overall_of_own_sums(selection))
+    return render(request, "metrics_app/figures/likely_failures.html", context)
+
+
+def likely_failures(selection: Selection, group: Group) -> dict[str, Any]:
+    """The riskiest of the runs that nobody has graded."""
+    ungraded = selection.narrow(has_grade=False, reviewed=False)
+    riskiest = ungraded.runs.exclude(detail=None).order_by("-risk", "-pk").select_related("detail")
+    scorer = current_scorer(selection.project.pk)
+    listed = riskiest.defer("detail__words")[:_LIKELY_FAILURES]
+    with_reasons = [(run, reasons_for(run, scorer)) for run in listed]
+    return {
+        "group": group,
+        "query": f"{ungraded.query}&sort=-risk",
+        "risky": [(run, reasons) for run, reasons in with_reasons if reasons],
+    }
+
+
+@project_page(Role.VIEWER)
+@selects
+def after_calls_panel(request: HttpRequest, selection: Selection) -> HttpResponse:
+    context = {"group": overall_of_own_sums(selection), **after_calls(selection)}
+    return render(request, "metrics_app/figures/after_calls.html", context)
+
+
+def after_calls(selection: Selection) -> dict[str, Any]:
+    episodes, choices = recovery(selection), actions(selection)
+    return {
+        "recovery": episodes,
+        "responses": RESPONSE_NAMES,
+        "recovery_tables": {
+            "kind of failure": episodes.by_failure,
+            "tool": episodes.by_tool[:MAX_ROWS],
+            "task type": episodes.by_task_type[:MAX_ROWS],
+        },
+        "actions": choices,
+        "offers_chart": figure_charts.by_tools_offered(selection.project, choices),
+    }
 
 
 @project_page(Role.VIEWER)

@@ -1,8 +1,11 @@
 """The Overview's chart: one metric over time, for all runs and for each group, with releases."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from math import ceil
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.core.paginator import Page, Paginator
@@ -18,7 +21,7 @@ from metrics_app.figures.definitions import HEADLINE, METRICS, Metric
 from metrics_app.figures.groups import Group, group_of
 from metrics_app.figures.metrics import part
 from metrics_app.figures.periods import Period
-from metrics_app.figures.releases import Release, releases
+from metrics_app.figures.releases import Release, releases_of
 from metrics_app.figures.sums import RunSums
 from traces_app.filtering.selection import Selection, page_url
 
@@ -53,25 +56,32 @@ class Timeline:
     releases: list[Point]  # newest first
 
 
+class _Line(NamedTuple):
+    name: str
+    points: Iterator[Point]
+    url: str
+
+
 def timeline_of(breakdown: Breakdown, metric_key: str | None, page: str | None) -> Timeline | None:
-    """None where all runs lie in one period. Only the releases cost a query."""
-    whole, found = breakdown.overall.group, releases(breakdown.selection)
+    """None where all runs lie in one period."""
     if len(breakdown.periods) < 2:
         return None
+    whole, found = breakdown.overall.group, releases_of(breakdown.selection, breakdown.variants)
     markers = [_marker(each, breakdown) for each in found]
     # A point starts with the latest release, so that its effect is not averaged away.
     edge = round(markers[-1].x or 0) if markers else len(breakdown.periods)
     candidates = [metric for metric in CHARTED if metric.key == metric_key] or _DEFAULTS
     for metric in candidates:
-        points = _points(metric, whole, breakdown.timed, breakdown.timed_selection, breakdown, edge)
+        timed, selection = breakdown.timed, breakdown.timed_selection
+        points = list(_points(metric, whole, timed, selection, breakdown, edge))
         if len(points) > 1:
             break
     lines = _group_lines(metric, breakdown, edge) if len(breakdown.rows) > 1 else []
     groups = Paginator(lines, LINES_AT_ONCE).get_page(page)
     overall = Series("All runs", points, "text" if lines else "chart-1")
     legend = [(overall, breakdown.selection.url())] + [
-        (replace(series, colour=f"chart-{number}"), url)
-        for number, (series, url) in enumerate(groups, start=1)
+        (Series(line.name, list(line.points), f"chart-{number}"), line.url)
+        for number, line in enumerate(groups, start=1)
     ]
     shown, chart = [series for series, _ in legend], None
     if len(points) > 1:
@@ -94,8 +104,8 @@ def timeline_of(breakdown: Breakdown, metric_key: str | None, page: str | None) 
     )
 
 
-def _group_lines(metric: Metric, breakdown: Breakdown, edge: int) -> list[tuple[Series, str]]:
-    """Those with enough runs for a line, worst first."""
+def _group_lines(metric: Metric, breakdown: Breakdown, edge: int) -> list[_Line]:
+    """Those with enough runs for a line, worst first. Only a line that is shown is worked out."""
     rows_of: dict[str | None, dict[Key, list[int]]] = defaultdict(dict)
     for key, row in breakdown.timed.rows.items():
         rows_of[key[0]][key] = row
@@ -105,9 +115,9 @@ def _group_lines(metric: Metric, breakdown: Breakdown, edge: int) -> list[tuple[
         table = replace(breakdown.timed, rows=rows_of[group.key])
         selection = part(breakdown.timed_selection, breakdown.by, group.key)
         points = _points(metric, group, table, selection, breakdown, edge, _MIN_RUNS_IN_GROUP_POINT)
-        if len(points) > 1:
+        if len(first_two := list(islice(points, 2))) == 2:
             url = page_url(selection.project, page, group.query)
-            lines.append((Series(group.key or "Not stated", points), url))
+            lines.append(_Line(group.key or "Not stated", chain(first_two, points), url))
     return lines
 
 
@@ -124,12 +134,11 @@ def _points(
     breakdown: Breakdown,
     edge: int,
     min_runs: int = 1,
-) -> list[Point]:
+) -> Iterator[Point]:
     """One line. Neighbouring periods are joined where runs are few; one point starts at `edge`."""
     periods = breakdown.periods
     wanted = max(_MIN_POINTS, _runs_behind(metric, whole) // _RUNS_PER_POINT)
     stride = ceil(len(periods) / wanted)
-    points = []
     for start, sums in sorted(table.by(lambda _, place: place - (place - edge) % stride).items()):
         first, last = max(start, 0), min(start + stride, len(periods)) - 1
         period = Period(periods[first].unit, periods[first].start, periods[last].end)
@@ -137,8 +146,7 @@ def _points(
         label = " to ".join(periods[place].label for place in sorted({first, last}))
         point = point_in_time(selection.project, metric, whole, group, label)
         if point.value is not None and _runs_behind(metric, group) >= min_runs:
-            points.append(replace(point, x=(first + last) / 2))
-    return points
+            yield replace(point, x=(first + last) / 2)
 
 
 def _runs_behind(metric: Metric, group: Group) -> int:

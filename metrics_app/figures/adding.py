@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from operator import add
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -135,6 +135,7 @@ def grouped_sql(source: str, keys: Sequence[str], sums: Sequence[str]) -> str:
     return f"SELECT {', '.join([*keys, *sums])} FROM {source} GROUP BY {', '.join(keys) or '()'}"
 
 
+@cache
 def terms_of(shape: type[Sums]) -> list[_Term]:
     return [term for terms in _terms_by_field(shape) for term in terms]
 

@@ -11,7 +11,7 @@ from django.db.models import Count, Q, Sum
 from metrics_app.figures.adding import Sums, SumTable, clustered
 from metrics_app.figures.efficiency import WITHOUT_TASK
 from metrics_app.figures.rollups.of_tasks import TaskTotals
-from metrics_app.figures.sums import RUNS, Cuts, OwnSums
+from metrics_app.figures.sums import KNOWN_STOPS, RUNS, Cuts, OwnSums
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion
 from traces_app.filtering.across_runs import Rows
 from traces_app.filtering.metric_filters import JUDGED
@@ -80,7 +80,7 @@ def _as_tasks(runs: OwnSums) -> list[int]:
     def single(hits: int, trials: int) -> Clusters:
         return Clusters(trials, hits, trials, hits, hits, trials)
 
-    stops: dict[Stop, int] = {stop: getattr(runs, stop) for stop in Stop if stop != Stop.UNKNOWN}
+    stops = {stop: getattr(runs, stop) for stop in KNOWN_STOPS}
     return list(
         chain(
             single(runs.successes, runs.judged),

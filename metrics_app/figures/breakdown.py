@@ -82,7 +82,9 @@ def break_down(selection: Selection, by: By = "task_type") -> Breakdown:
         _trends(whole.get(False), whole.get(True), since),
     )
     _mark_significant([overall, *rows])
-    return Breakdown(selection, grid.periods, table, grid.groups_left_out, by, overall, rows)
+    return Breakdown(
+        selection, grid.periods, table, grid.groups_left_out, grid.variants, by, overall, rows
+    )
 
 
 def _worst_first(group: Group) -> tuple[bool, bool, float]:

@@ -1,5 +1,6 @@
 """How many runs have each label, and when the first and the last of them started."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from metrics_app.figures.adding import Key, Sums, counted, extreme
 from metrics_app.figures.rollups.rollup import Rollup
 from traces_app.filtering.selection import Selection
+
+Label = str | None
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECONDS = "round(date_part('epoch', occurred_at) * 1000000)::bigint"
@@ -37,6 +40,15 @@ def extents(
         for key, (runs, *ends) in of.add_up(selection, *labels, where=where).rows.items()
         if runs
     }
+
+
+def regrouped(found: Iterable[tuple[Label, Extent]]) -> dict[Label, Extent]:
+    """Joins the extents that have the same label."""
+    joined: dict[Label, Extent] = {}
+    for label, extent in found:
+        runs, first, last = joined.get(label, extent._replace(runs=0))
+        joined[label] = Extent(runs + extent.runs, min(first, extent.first), max(last, extent.last))
+    return joined
 
 
 def count_runs(selection: Selection) -> int:

@@ -1,7 +1,8 @@
 """Sums of runs by group and by period, for the largest groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
 from typing import Generic, TypeVar
@@ -9,9 +10,9 @@ from typing import Generic, TypeVar
 from django.db.models import Case, Q, TextField, Value, When
 
 from metrics_app.figures.adding import SumTable
-from metrics_app.figures.extents import extents
+from metrics_app.figures.extents import Extent, Label, extents, regrouped
 from metrics_app.figures.metrics import By, group_key
-from metrics_app.figures.periods import Period, cuts_of, only_timed, period_index, periods_of
+from metrics_app.figures.periods import Period, cuts_of, only_timed, period_index, periods_between
 from metrics_app.figures.sums import SuccessSums
 from traces_app.filtering.across_runs import COMPLEXITY_BANDS
 from traces_app.filtering.selection import Selection
@@ -28,6 +29,12 @@ class Grid(Generic[Shape]):
     periods: list[Period]
     table: SumTable[Shape]  # by group and by the index of the period, which is None without times
     groups_left_out: int
+    variants: dict[Label, Extent]  # of the runs that have times
+
+    @property
+    def span(self) -> tuple[datetime, datetime] | None:
+        """When the first and the last run started."""
+        return _span_of(self.variants.values())
 
     def by_group(self) -> dict[str, Shape]:
         return self.table.by(lambda key, _place: key)
@@ -41,7 +48,7 @@ class Grid(Generic[Shape]):
     def untimed_runs(self) -> int:
         return self.table.total().untimed
 
-    @property
+    @cached_property
     def timed_selection(self) -> Selection:
         return only_timed(self.selection, self.untimed_runs)
 
@@ -59,20 +66,26 @@ class Grid(Generic[Shape]):
 
 def grid_of(selection: Selection, by: By, add_up: Callable[..., SumTable[Shape]]) -> Grid[Shape]:
     """`by` is a label or complexity. `add_up` is a function of `metrics_app.figures.sums`."""
-    shown, left_out = _largest(selection, by)
-    periods = periods_of(selection)
+    column = "stated_complexity" if by == "complexity" else by
+    found = extents(selection, *dict.fromkeys(["has_times", "variant", column])).items()
+    variants = regrouped((variant, each) for (has_times, variant, *_), each in found if has_times)
+    span = _span_of(variants.values())
+    periods = periods_between(*span) if span else []
+    shown, left_out = _largest(regrouped((labels[-1], each) for labels, each in found))
     key = group_key(by)
     if left_out:
+        shown += COMPLEXITY_BANDS if by == "complexity" else ()
         is_shown = Q(**{f"{by}__in": shown}) | Q(**{f"{by}__isnull": True})
         key = Case(When(is_shown, then=key), default=Value(REST), output_field=TextField())
     table = add_up(selection, cuts_of(periods), group_key=key, period=period_index(periods))
-    return Grid(selection, periods, table, left_out)
+    return Grid(selection, periods, table, left_out, variants)
 
 
-def _largest(selection: Selection, by: By) -> tuple[list[str], int]:
+def _span_of(parts: Collection[Extent]) -> tuple[datetime, datetime] | None:
+    return (min(each.first for each in parts), max(each.last for each in parts)) if parts else None
+
+
+def _largest(groups: dict[Label, Extent]) -> tuple[list[str], int]:
     """The labels with the most runs, and how many others there are."""
-    column = "stated_complexity" if by == "complexity" else by
-    counts = {name: each.runs for (name,), each in extents(selection, column).items() if name}
-    largest = sorted(counts, key=lambda label: (-counts[label], label))
-    shown, left_out = largest[:MAX_ROWS], len(largest[MAX_ROWS:])
-    return [*shown, *(COMPLEXITY_BANDS if by == "complexity" else ())], left_out
+    largest = sorted(filter(None, groups), key=lambda label: (-groups[label].runs, label))
+    return largest[:MAX_ROWS], len(largest[MAX_ROWS:])

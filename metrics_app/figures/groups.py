@@ -5,7 +5,13 @@ from typing import Literal
 
 from metrics_app.figures.alike_trials import TaskSums, sum_tasks, widened
 from metrics_app.figures.drawn import EFFICIENCY_SCALE
-from metrics_app.figures.sums import RunSums, SuccessSums, sum_runs, sum_without_efficiency
+from metrics_app.figures.sums import (
+    KNOWN_STOPS,
+    RunSums,
+    SuccessSums,
+    sum_runs,
+    sum_without_efficiency,
+)
 from metrics_app.statistics.estimates import grades_needed
 from metrics_app.statistics.rates import Rate, clustered_proportion, mean_share, proportion, ratio
 from traces_app.filtering.across_runs import MinimumBasis
@@ -94,8 +100,12 @@ def overall(selection: Selection, key: str | None = None) -> Group:
 
 def overall_for_tools(selection: Selection) -> Group:
     """As `overall`, without step efficiency and the estimates."""
-    group = group_of(sum_without_efficiency(selection), query=selection.query)
-    return allowing_for_trials(group, sum_tasks(selection).total())
+    return allowing_for_trials(overall_of_own_sums(selection), sum_tasks(selection).total())
+
+
+def overall_of_own_sums(selection: Selection) -> Group:
+    """The quickest, for counts and values. Its intervals do not allow for repeated trials."""
+    return group_of(sum_without_efficiency(selection), query=selection.query)
 
 
 def allowing_for_trials(group: Group, tasks: TaskSums | None) -> Group:
@@ -114,7 +124,7 @@ def allowing_for_trials(group: Group, tasks: TaskSums | None) -> Group:
 
 
 def group_of(sums: RunSums, key: str | None = None, query: str = "") -> Group:
-    stops = {stop.value: getattr(sums, stop) for stop in Stop if stop != Stop.UNKNOWN}
+    stops = {stop: getattr(sums, stop) for stop in KNOWN_STOPS}
     stop_correctness = proportion(sum(stops[stop] for stop in RIGHT_STOPS), sum(stops.values()))
     basis, estimate = action_basis(sums), sums.sample.success()
     return Group(

@@ -155,15 +155,17 @@ def _against_rest(successes: int, failures: int, whole: SuccessSums) -> Split:
 
 def _task_sums(grid: Grid[SuccessSums], cuts: list[int]) -> dict[str, _TaskSums]:
     starts = [grid.periods[cut].start if grid.periods else Now() for cut in cuts]
+    has_times = Q(has_times=True) if grid.untimed_runs else Q()  # the rest is all in one index
     after = {
-        f"after_{n}": Count("outcome", filter=Q(has_times=True, occurred_at__gte=start))
+        f"after_{n}": Count("outcome", filter=has_times & Q(occurred_at__gte=start))
         for n, start in enumerate(starts)
     }
-    judged = grid.selection.runs.filter(JUDGED, task_id__isnull=False)
-    tasks = judged.values("task_key", stratum=_stratum(grid)).annotate(
+    judged = grid.selection.runs.filter(JUDGED, task_key__isnull=False)
+    tasks = judged.values("task_key", "task_type").annotate(
         trials=Count("*"), successes=Count("outcome", filter=Q(outcome=Outcome.SUCCESS)), **after
     )
-    return add_up(_TaskSums, tasks, "stratum").by()
+    shown = grid.by_group()
+    return add_up(_TaskSums, tasks, "task_type").by(lambda name: name if name in shown else REST)
 
 
 def _stratum(grid: Grid[SuccessSums]) -> Case:

@@ -6,6 +6,7 @@ A run without times of its own belongs to no period: the day of its import is no
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import Literal
 
@@ -28,13 +29,13 @@ _LONGEST_STRETCH: dict[Unit, timedelta] = {
 _LABELS = {"hour": "j M, H:i", "day": "j M", "week": "j M", "month": "M Y", "year": "Y"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Period:
     unit: Unit
     start: datetime
     end: datetime
 
-    @property
+    @cached_property
     def label(self) -> str:
         return dateformat.format(self.start, _LABELS[self.unit])
 
@@ -52,13 +53,8 @@ def only_timed(selection: Selection, untimed_runs: int) -> Selection:
     return selection.narrow(has_times=True) if untimed_runs else selection
 
 
-def periods_of(selection: Selection) -> list[Period]:
-    """From the first of these runs to the last, with no gaps."""
-    ends = time_span(selection)
-    return periods_between(*ends) if ends else []
-
-
 def periods_between(first: datetime, last: datetime) -> list[Period]:
+    """With no gaps."""
     unit = next(unit for unit, longest in _LONGEST_STRETCH.items() if last - first <= longest)
     periods = []
     for start, end in pairwise(_edges(unit, timezone.localtime(first))):

@@ -1,10 +1,11 @@
 """When each variant first ran. A release is a variant: see `task.variant` in the docs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-from metrics_app.figures.extents import extents
+from metrics_app.figures.extents import Extent, Label, extents
 from traces_app.filtering.names import NO_VALUE
 from traces_app.filtering.selection import Selection
 
@@ -20,7 +21,12 @@ class Release:
 
 def releases(selection: Selection) -> list[Release]:
     """The latest variants that began among these runs, oldest first. The first one is no change."""
-    starts = _first_runs(selection)
+    return releases_of(selection, _variants(selection))
+
+
+def releases_of(selection: Selection, variants: Mapping[Label, Extent]) -> list[Release]:
+    """As `releases`, for a caller that has the extents of the runs with times already."""
+    starts = {variant: extent.first for variant, extent in variants.items()}
     in_order = sorted(starts, key=lambda variant: (starts[variant], variant is None, variant))
     found = [
         Release(variant, starts[variant], previous or NO_VALUE)
@@ -29,10 +35,10 @@ def releases(selection: Selection) -> list[Release]:
     ]
     if "since" not in selection.filters or not found:
         return found
-    ever = _first_runs(selection.without("since"))
+    ever = {name: each.first for name, each in _variants(selection.without("since")).items()}
     return [each for each in found if ever.get(each.variant, each.first_run) >= found[0].first_run]
 
 
-def _first_runs(selection: Selection) -> dict[str | None, datetime]:
+def _variants(selection: Selection) -> dict[Label, Extent]:
     by_variant = extents(selection, "variant", where="has_times")
-    return {variant: extent.first for (variant,), extent in by_variant.items()}
+    return {variant: extent for (variant,), extent in by_variant.items()}

@@ -27,8 +27,9 @@ from traces_app.filtering.across_runs import (
     reads_complexity,
 )
 from traces_app.filtering.selection import Selection
-from traces_app.vocabulary import OutcomeBasis
+from traces_app.vocabulary import OutcomeBasis, Stop
 
+KNOWN_STOPS = [stop.value for stop in Stop if stop != Stop.UNKNOWN]  # each is a field of `OwnSums`
 # A run with such an outcome is unlike those with none: someone chose it, or it crashed.
 _PICKED = Q(outcome_basis__in=[OutcomeBasis.REVIEWER, OutcomeBasis.INFERRED]) | Q(
     outcome_basis=OutcomeBasis.API, sampled=True

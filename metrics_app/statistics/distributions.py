@@ -5,6 +5,12 @@ from math import erfc, exp, lgamma, log, sqrt
 from statistics import NormalDist
 
 Z_95 = NormalDist().inv_cdf(0.975)
+_T_TERMS = (
+    (Z_95**3 + Z_95) / 4,
+    (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96,
+    (3 * Z_95**7 + 19 * Z_95**5 + 17 * Z_95**3 - 15 * Z_95) / 384,
+    (79 * Z_95**9 + 776 * Z_95**7 + 1482 * Z_95**5 - 1920 * Z_95**3 - 945 * Z_95) / 92160,
+)
 
 
 def normal_tail(z: float) -> float:
@@ -13,14 +19,8 @@ def normal_tail(z: float) -> float:
 
 def t_95(df: int) -> float:
     """Student's 97.5th percentile: Fisher's expansion, within 0.2% from 3 degrees of freedom."""
-    z = Z_95
-    terms = (
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return z + sum(term / df**power for power, term in enumerate(terms, 1))
+    first, second, third, fourth = _T_TERMS
+    return Z_95 + (first + (second + (third + fourth / df) / df) / df) / df
 
 
 def chi_square_tail(value: float, df: int) -> float:

@@ -58,6 +58,7 @@ class SuggestionsTaken:
 
 
 def coverage(selection: Selection) -> tuple[ReviewCoverage, list[CauseBasis]]:
+    selection = selection.without("cause", "reviewed")  # it compares those
     failures = selection.narrow(went_wrong=True)
     reviewed = failures.narrow(reviewed=True)
     states = _count_states(selection)
@@ -109,6 +110,7 @@ def _count_states(selection: Selection) -> dict[str, Counter[int | None]]:
 
 
 def suggestions_taken(selection: Selection) -> SuggestionsTaken:
+    selection = selection.without("cause")
     runs = selection.runs.filter(reviewed=True).order_by().values("pk")
     reviews = first_shown_suggestions(selection.project).filter(among(F("trace__run"), runs))
     taken = Counter(reviews.values_list("suggestion_taken", flat=True))

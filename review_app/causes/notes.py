@@ -47,6 +47,8 @@ def unsorted_notes(selection: Selection, reader: Reader) -> QuerySet[Review]:
 def with_origins(reviews: Iterable[Review]) -> list[ReviewWithOrigin]:
     """Runs are fetched after paging, so that PostgreSQL need not sort their wide rows."""
     pks = [review.pk for review in reviews]
+    if not pks:
+        return []
     whole = Review.objects.select_related("trace__run", "cause").in_bulk(pks)
     pairs = [(whole[pk], run) for pk in pks if pk in whole and (run := whole[pk].trace.run)]
     steps = Step.objects.filter(

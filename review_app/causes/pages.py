@@ -12,11 +12,13 @@ from rest_framework.fields import BooleanField
 
 from metrics_app.charts.plots import count_bars
 from metrics_app.charts.shapes import Chart, Series, count_point
+from metrics_app.dashboard.panels import are_many
 from metrics_app.dashboard.selecting import selects
 from metrics_app.figures.causes import CauseCost, Share, count_untimed_reviewed_failures
 from review_app.causes import charts, notes
-from review_app.causes.coverage import CauseBasis
-from review_app.causes.report import CausesReport, causes_report
+from review_app.causes.coverage import CauseBasis, coverage, suggestions_taken
+from review_app.causes.origins import where_failures_begin
+from review_app.causes.ranking import Ranking, rank_causes
 from review_app.reader import Reader
 from review_app.reviews.memory import Action, Memory
 from review_app.reviews.panel import cause_groups
@@ -72,29 +74,25 @@ def reader_of(request: Any) -> Reader:
 def causes(request: Any, selection: Selection) -> HttpResponse:
     project, reader = selection.project, reader_of(request)
     listed = project_causes(project)
-    report = causes_report(selection, listed)
-    rows = _rows(selection, report, listed)
-    ranked = report.rankings.overall.causes
+    rankings, (covered, bases) = rank_causes(selection, listed), coverage(selection)
+    rows = _rows(selection, rankings.overall, bases, listed)
+    ranked, is_large = rankings.overall.causes, are_many(covered.failures.count)
     chosen = [row for row in rows if row.is_chosen]
     charted = ([row.ranked for row in chosen if row.ranked] or ranked)[:_MAX_CHARTED_CAUSES]
     unsorted = notes.unsorted_notes(selection.without("cause"), reader)
     untimed = selection.narrow(went_wrong=True, reviewed=True, has_times=False)
     context = {
-        "report": report,
-        "coverage": report.coverage,
+        "rankings": rankings,
+        "coverage": covered,
+        "taken": None if is_large else suggestions_taken(selection),
+        **({} if is_large else _origins_and_examples(request, selection)),
         "rows": rows,
         "chosen": chosen,
         "columns": charted,
-        "task_types": report.rankings.by_task_type[:_MAX_TASK_TYPES],
-        "time_chart": charts.over_time(project, report.rankings, charted, with_rest=not chosen),
+        "task_types": rankings.by_task_type[:_MAX_TASK_TYPES],
+        "time_chart": charts.over_time(project, rankings, charted, with_rest=not chosen),
         "untimed": count_untimed_reviewed_failures(selection),
         "untimed_query": untimed.query,
-        "origin_charts": [
-            _bars(project, "Position in the run", report.origins.by_position),
-            _bars(project, "Tool", report.origins.by_tool),
-            _bars(project, "Agent", report.origins.by_agent),
-        ],
-        "examples": notes.with_origins(notes.recent_reviews(selection, reader)[:_MAX_EXAMPLES]),
         "unsorted": notes.with_origins(unsorted[:_MAX_UNSORTED_NOTES]),
         "cause_groups": cause_groups(listed),
         "random_only": selection.get("sampled") == "true",
@@ -105,6 +103,22 @@ def causes(request: Any, selection: Selection) -> HttpResponse:
         "queue_query": selection.without("cause", "sampled", "reviewed").query,
     }
     return render_tab(request, selection, "causes", context)
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def suggestions_panel(request: Any, selection: Selection) -> HttpResponse:
+    context = {"taken": suggestions_taken(selection)}
+    return render(request, "review_app/causes/suggestions.html", context)
+
+
+@project_page(Role.VIEWER)
+@require_safe
+@selects
+def origins_panel(request: Any, selection: Selection) -> HttpResponse:
+    context = _origins_and_examples(request, selection)
+    return render(request, "review_app/causes/origins.html", context)
 
 
 @project_page(Role.VIEWER)
@@ -144,9 +158,27 @@ def sort_note(request: Any, selection: Selection) -> HttpResponse:
     return redirect(page_url(project, page, request.GET.urlencode()))
 
 
-def _rows(selection: Selection, report: CausesReport, listed: list[Cause]) -> list[Row]:
+def _origins_and_examples(request: Any, selection: Selection) -> dict[str, Any]:
+    project, reader = selection.project, reader_of(request)
+    origins = where_failures_begin(selection)
+    return {
+        "selection": selection,
+        "reader": reader,
+        "origins": origins,
+        "origin_charts": [
+            _bars(project, "Position in the run", origins.by_position),
+            _bars(project, "Tool", origins.by_tool),
+            _bars(project, "Agent", origins.by_agent),
+        ],
+        "examples": notes.with_origins(notes.recent_reviews(selection, reader)[:_MAX_EXAMPLES]),
+    }
+
+
+def _rows(
+    selection: Selection, overall: Ranking, reviewed: list[CauseBasis], listed: list[Cause]
+) -> list[Row]:
     by_key = {cause.key: cause for cause in listed}
-    ranked, bases = report.rankings.overall.by_key, {each.key: each for each in report.bases}
+    ranked, bases = overall.by_key, {each.key: each for each in reviewed}
     asked = [by_key[key] for key in selection.filters.get("cause", ()) if key in by_key]
     chosen = {cause.merged_into_id or cause.pk for cause in asked}
     unranked = sorted(

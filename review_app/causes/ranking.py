@@ -58,26 +58,29 @@ def rank_causes(selection: Selection, causes: Iterable[Cause]) -> Rankings:
     sums = sum_successes(selection.without(*FILTERS_ON_FAILURES), cuts, **keys)
     by_type, by_time = sums.by(lambda name, _at: name), sums.by(lambda _name, at: at)
 
-    whole = Counter[Cause]()
-    types: dict[str, Counter[Cause]] = defaultdict(Counter)
-    times: dict[int | None, Counter[Cause]] = defaultdict(Counter)
+    whole = Counter[int]()
+    types: dict[str, Counter[int]] = defaultdict(Counter)
+    times: dict[int | None, Counter[int]] = defaultdict(Counter)
     by_pk = {cause.pk: cause for cause in causes}
     counted = REVIEW_STATES.add_up(of_any_cause, "cause_id", where=EXPLAINED, cuts=cuts, **keys)
     for (cause_pk, task_type, at), (runs, *_) in counted.rows.items():
         if cause_pk in by_pk:
             for tally in (whole, types[task_type], times[at]):
-                tally[by_pk[cause_pk]] += runs
+                tally[cause_pk] += runs
+
+    def ranking(key: str | None, runs: Counter[int], sums: SuccessSums, part: Selection) -> Ranking:
+        return _ranking(key, Counter({by_pk[pk]: n for pk, n in runs.items()}), sums, part)
 
     timed = only_timed(failures, sums.total().untimed)
     return Rankings(
-        overall=_ranking(None, whole, sums.total(), failures),
+        overall=ranking(None, whole, sums.total(), failures),
         by_task_type=[
-            _ranking(name, types[name], by_type.get(name, NO_RUNS), failures.narrow(task_type=name))
+            ranking(name, types[name], by_type.get(name, NO_RUNS), failures.narrow(task_type=name))
             for name in sorted(types, key=lambda name: (-types[name].total(), name))
         ],
         period=periods[0].unit if periods else None,
         over_time=[
-            _ranking(period.label, times[at], by_time.get(at, NO_RUNS), period.of(timed))
+            ranking(period.label, times[at], by_time.get(at, NO_RUNS), period.of(timed))
             for at, period in enumerate(periods)
         ],
     )

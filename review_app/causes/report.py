@@ -1,4 +1,4 @@
-"""All the figures of the Causes page, as the page and the API give them."""
+"""All the figures of the Causes page, as the API gives them."""
 
 from dataclasses import dataclass
 
@@ -26,12 +26,11 @@ class CausesReport:
 
 def causes_report(selection: Selection, causes: list[Cause]) -> CausesReport:
     """A filter by cause applies only to the origins, since the other figures compare causes."""
-    of_any_cause = selection.without("cause")
-    covered, bases = coverage(of_any_cause.without("reviewed"))
+    covered, bases = coverage(selection)
     return CausesReport(
         rankings=rank_causes(selection, causes),
         coverage=covered,
         bases=bases,
         origins=where_failures_begin(selection),
-        suggestions=suggestions_taken(of_any_cause),
+        suggestions=suggestions_taken(selection),
     )

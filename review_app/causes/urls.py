@@ -8,6 +8,8 @@ from review_app.causes import pages as cause_pages
 
 pages = [
     path("causes", cause_pages.causes, name="causes"),
+    path("panels/suggestions", cause_pages.suggestions_panel, name="suggestions_panel"),
+    path("panels/origins", cause_pages.origins_panel, name="origins_panel"),
     path("causes/notes", cause_pages.notes_page, name="cause_notes"),
     path("causes/notes/sort", cause_pages.sort_note, name="sort_note"),
     path("causes/agreement", agreement_pages.agreement_page, name="agreement"),

@@ -96,7 +96,7 @@ def runs(request: Any, project: Project) -> HttpResponse:
             for run in page
         ],
         "counted": counted,
-        "total": counted and not listed.has_more and counted.total(place.runs),
+        "total": counted and not listed.is_long and counted.total(place.runs),
         "searched_by_id": bool(search) and runs_with_id(project, storable(search)) is not None,
         "quoted_search": f'"{search}"',
         "has_runs": bool(page) or project.runs.exists(),

@@ -43,6 +43,11 @@ class Listed:
     to_review: int  # of those that were counted
     has_more: bool  # than were counted
 
+    @property
+    def is_long(self) -> bool:
+        """Its totals are fetched afterwards. A page near its end has counted more than the rest."""
+        return self.has_more or self.count > MAX_COUNTED
+
 
 def page_of(runs: Runs, order: Order, asked: str) -> Listed:
     parts = _NUMBER_AND_CURSOR.fullmatch(asked)

@@ -11,7 +11,7 @@ Statement = tuple[str, tuple[Any, ...]]  # SQL and its parameters
 
 def sql_of(rows: QuerySet[Any]) -> Statement:
     """Its SQL and parameters, even where Django can tell that there are no rows."""
-    return rows.query.get_compiler(connection=connection, elide_empty=False).as_sql()
+    return rows.query.get_compiler(rows.db, elide_empty=False).as_sql()
 
 
 def fetch(sql: str, values: Sequence[Any] = (), *, joins_runs: bool = False) -> list[Any]:

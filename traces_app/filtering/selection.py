@@ -15,6 +15,8 @@ from traces_app.filtering.names import ALL_OF, FILTERS, NO_VALUE, SCOPE
 from traces_app.filtering.run_filter import filter_runs
 from traces_app.models import Project
 
+_READABLE = ":,()"  # left unquoted in an address
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -69,7 +71,7 @@ class Selection:
 
     @property
     def query(self) -> str:
-        return urlencode(self.filters, doseq=True, safe=":,()")
+        return "&".join(_encoded(name, texts) for name, texts in self.filters.items() if texts)
 
     def url(self, page: str = "runs") -> str:
         return page_url(self.project, page, self.query)
@@ -86,7 +88,13 @@ def _path_of(page: str, project_name: str, _script_prefix: str) -> str:
     return reverse(page, kwargs={"project": project_name})
 
 
+@lru_cache(maxsize=1000)
+def _encoded(name: str, texts: tuple[str, ...]) -> str:
+    """Those links also share most of their filters."""
+    return urlencode({name: texts}, doseq=True, safe=_READABLE)
+
+
 def scope_query(parameters: QueryDict) -> str:
     """The filters of a request that follow to the next page, as a query string."""
     scope = {name: texts_of(parameters.getlist(name)) for name in SCOPE}
-    return urlencode(scope, doseq=True, safe=":,()")
+    return urlencode(scope, doseq=True, safe=_READABLE)

@@ -125,7 +125,9 @@ class Rollup(Generic[Shape]):
             for n, term in enumerate(terms_of(self.shape))
         ]
         if self.bin:
-            sql = f"SELECT *, unnest(bins) AS {self.bin}, unnest(sums) AS n FROM ({sql}) AS packed"
+            # The offset has the keys read once for each row, instead of once for each bin.
+            unpacked = f"unnest(bins) AS {self.bin}, unnest(sums) AS n"
+            sql = f"SELECT *, {unpacked} FROM ({sql} OFFSET 0) AS packed"
             totals = ["sum(n) AS sum_0"]
         source = f"({sql}) AS stored WHERE {where}"
         return grouped_sql(source, [*keys, *expressions], totals), values

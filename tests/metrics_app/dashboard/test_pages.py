@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from tests.cast import NOON, make_run
 from tests.metrics_app.figures.shop import MARKUP, fill
+from tests.metrics_app.risk.refunds import looping, settle
 from tests.people import member
 from traces_app.entries.causes import project_causes
 from traces_app.filtering.selection import Selection
@@ -19,7 +20,8 @@ from traces_app.project_settings import ToolSettings
 
 WEST = "America/Los_Angeles"
 PANELS = [
-    f"panels/{name}" for name in ("fix-first", "tools", "actions", "compounding", "consistency")
+    *("panels/fix-first", "panels/likely-failures", "panels/after-calls", "panels/tools"),
+    *("panels/actions", "panels/compounding", "panels/consistency"),
 ]
 PAGES = ["", "task-type", "tools", "agents", *PANELS]
 
@@ -99,11 +101,32 @@ def test_query_counts_do_not_grow_with_the_data(project, viewer):
     assert queries() <= few
 
 
-def test_over_many_runs_fix_first_is_fetched_afterwards(project, viewer, monkeypatch):
+@pytest.mark.parametrize(
+    ("address", "panel", "heading"),
+    [
+        ("", "panels/likely-failures", "Likely failures"),
+        ("", "panels/fix-first", ""),
+        ("tools", "panels/after-calls", "After a call fails"),
+        ("causes", "panels/origins", "Where failures begin"),
+        ("causes", "panels/suggestions", "First suggestion accepted"),
+    ],
+)
+def test_over_many_runs_a_page_fetches_the_same_part_afterwards(
+    project, viewer, monkeypatch, address, panel, heading
+):
+    def words(route):
+        return " ".join(re.sub(r"term-\w+", "", read(viewer, route)).split())
+
     fill(project)
-    assert "panels/fix-first" not in read(viewer, "")
-    monkeypatch.setattr("metrics_app.dashboard.pages._MANY_RUNS", 2)
-    assert "panels/fix-first" in read(viewer, "")
+    settle(project, looping("Refund it."))
+    whole, part = words(address), words(panel)
+    assert panel not in whole
+    assert heading in part
+    assert part in whole
+
+    monkeypatch.setattr("metrics_app.dashboard.panels._MANY_RUNS", 2)
+    assert panel in words(address)
+    assert part not in words(address)
 
 
 def test_every_page_stands_with_no_runs_and_with_a_bare_one(project, viewer):

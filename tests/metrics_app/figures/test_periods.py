@@ -4,7 +4,8 @@ import pytest
 from django.db.models import Count
 from django.utils import timezone
 
-from metrics_app.figures.periods import period_index, periods_of
+from metrics_app.figures.extents import time_span
+from metrics_app.figures.periods import period_index, periods_between
 from tests.cast import make_run
 from traces_app.filtering.selection import Selection
 
@@ -23,7 +24,7 @@ def test_each_period_links_to_the_runs_that_it_counts(project, zone, hours_apart
 
     with timezone.override(zone):
         selection = Selection.of(project, {"since": start.isoformat()})
-        periods = periods_of(selection)
+        periods = periods_between(*time_span(selection))
         places = selection.runs.order_by().values_list(period_index(periods))
         counted = dict(places.annotate(n=Count("*")))
         listed = [period.of(selection).runs.count() for period in periods]
@@ -37,8 +38,5 @@ def test_an_evening_in_the_west_is_labelled_with_its_own_day(project):
     for day in (3, 5):
         make_run(project, occurred_at=datetime(2026, 3, day, 2, tzinfo=UTC))
     with timezone.override("America/Los_Angeles"):
-        assert [each.label for each in periods_of(Selection(project))] == [
-            "2 Mar",
-            "3 Mar",
-            "4 Mar",
-        ]
+        periods = periods_between(*time_span(Selection(project)))
+        assert [each.label for each in periods] == ["2 Mar", "3 Mar", "4 Mar"]
