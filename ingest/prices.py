@@ -10,6 +10,7 @@ from ingest.dialects.usage import Usage
 from traces_app.project_settings import Price
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
 _MILLION = 1_000_000
@@ -111,15 +112,19 @@ def _rate_above(rate: Any, start: int) -> float:
     return float(reached[-1] if reached else getattr(rate, "base", rate) or 0)
 
 
-@lru_cache(maxsize=1024)
-def _look_up(model: str, provider: str | None) -> "ModelInfo | None":
+def load_price_table() -> "DataSnapshot":
     from genai_prices.data_snapshot import get_snapshot  # 0.3 s to import
 
+    return get_snapshot()
+
+
+@lru_cache(maxsize=1024)
+def _look_up(model: str, provider: str | None) -> "ModelInfo | None":
     prefix, _, bare = model.rpartition("/")
     stated = provider.partition(".")[0] if provider else None  # "openai.chat"
     for name, source in ((model, provider), (model, stated), (bare, prefix or None), (bare, None)):
         try:
-            return get_snapshot().find_provider_model(name, None, source, None)[1]
+            return load_price_table().find_provider_model(name, None, source, None)[1]
         except (LookupError, ValueError):
             continue
     return None

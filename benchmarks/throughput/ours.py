@@ -19,7 +19,7 @@ from misstep.storage.data_directory import DataDirectory
 from tests.server import Installation, Server
 
 PROJECT = "benchmark"
-# Each part of the server, by an argument in its command line.
+# Each part of the server, by a word of its command line or its name.
 PARTS = {"web": "web", "worker": "worker", "database": "misstep.postgres.keeper"}
 
 _COUNTS = """
@@ -64,7 +64,7 @@ class RunningMisstep:
         members, ended = set(), 0.0
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
-                if PARTS[part] in process.cmdline():
+                if PARTS[part] in [*process.cmdline(), *process.name().split()]:
                     members.update(process_tree(process.pid))
                 elif part == "worker" and "serve" in process.cmdline():
                     ended = sum(process.cpu_times()[2:4])

@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from misstep.cli import DataDir, Host, Port, app, console, open_store, plain_errors, with_django
-from misstep.operations.logs import log_to_stderr
 from misstep.server.ports import GRPC_PORT, HTTP_PORT, claim_address
-from misstep.server.worker_pool import NICENESS, WorkerPool
+from misstep.server.worker_pool import WorkerPool
 from misstep.storage.data_directory import DataDirectory
-from misstep.system.processes import lower_priority
 
 PANEL = "One part of a team set-up"
 
@@ -72,21 +70,13 @@ def worker(
         ),
     ] = None,
     with_beat: Annotated[bool, typer.Option("--beat", help="Also run the schedule.")] = False,
-    report_to: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Analyse runs, run background jobs and tidy storage."""
-    if report_to is None:
-        with plain_errors():
-            DataDirectory.at(data_dir).activate()
-            log_to_stderr()
-            raise typer.Exit(WorkerPool(processes, with_beat=with_beat).run())
-
-    # The pool starts each of its processes with --report-to.
-    lower_priority(NICENESS)
     with with_django(data_dir):
-        from misstep.server.worker import run_worker
+        from misstep.server.worker import preload, run_worker
 
-        run_worker(report_to, with_beat=with_beat)
+        preload()
+        raise typer.Exit(WorkerPool(run_worker, processes, with_beat=with_beat).run())
 
 
 @app.command(rich_help_panel=PANEL)

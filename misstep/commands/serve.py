@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,6 +47,7 @@ def serve(
 ) -> None:
     """Run the database, the pages, the API, the OTLP receivers and the analysis."""
     from misstep.postgres.private import private_postgres
+    from misstep.storage.store import set_up_django
 
     directory = DataDirectory.at(data_dir)
     os.environ["MISSTEP_HOST"] = host
@@ -66,11 +68,18 @@ def serve(
             Child("web", f"--port={port}", f"--grpc-port={grpc_port}"),
             Child("welcome", url, str(grpc_port), *flags, once=True),
         ]
-        # To save memory, this process never loads Django. Only its children do.
+        import_module("misstep.settings")  # a wrong one is reported before anything starts
         with only_server, private_postgres(directory) as postgres:
-            if Child("migrate", "--quiet").run():
+            # In a process of its own, so that what it loads does not stay in memory.
+            with Child("migrate", "--quiet").start_in_foreground() as migration:
+                set_up_django(directory)
+                from misstep.server.worker import preload, run_worker
+
+                preload()
+            if migration.returncode:
                 raise typer.Exit(1)
-            _supervise(children, WorkerPool(worker_processes, with_beat=True), postgres)
+            workers = WorkerPool(run_worker, worker_processes, with_beat=True)
+            _supervise(children, workers, postgres)
 
 
 def _supervise(

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from misstep.errors import SetupError
+from misstep.system.forking import Fork
 from misstep.system.processes import die_with_parent
 
 logger = logging.getLogger(__name__)
@@ -44,14 +45,11 @@ class Backoff:
 class Child:
     """A command that is started again whenever it ends, unless it is to run only `once`."""
 
-    def __init__(
-        self, name: str, *arguments: str, once: bool = False, pass_fds: Sequence[int] = ()
-    ) -> None:
+    def __init__(self, name: str, *arguments: str, once: bool = False) -> None:
         self.name = name
         self.command = [sys.executable, "-P", "-m", "misstep", name, *arguments]
         self.once = once
-        self.pass_fds = pass_fds
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | Fork | None = None
         self._backoff = Backoff()
 
     def tick(self) -> None:
@@ -65,18 +63,20 @@ class Child:
             if self.is_running() or self.once:
                 return False
             logger.warning("Restarting %s, which ended with %d.", self.name, self.process.wait())
-        self.process = subprocess.Popen(
+        self.process = self.start()
+        return True
+
+    def start(self) -> subprocess.Popen[bytes] | Fork:
+        return subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
-            pass_fds=self.pass_fds,
             preexec_fn=die_with_parent,
             start_new_session=True,  # Ctrl-C reaches only the supervisor, which passes it on
         )
-        return True
 
-    def run(self) -> int:
-        """Run the command once in the foreground, and return its exit status."""
-        return subprocess.call(self.command, stdin=subprocess.DEVNULL, preexec_fn=die_with_parent)
+    def start_in_foreground(self) -> subprocess.Popen[bytes]:
+        """Run the command once, where Ctrl-C reaches it."""
+        return subprocess.Popen(self.command, stdin=subprocess.DEVNULL, preexec_fn=die_with_parent)
 
     def ask_to_stop(self) -> None:
         if self.process:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 import warnings
@@ -17,10 +16,12 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
 
+from ingest.prices import load_price_table
 from metrics_app.analysis.claims import any_waiting_for, backlog_found
 from misstep.celery import app
 from misstep.operations.tasks import running_processes
-from misstep.server.worker_pool import REPORT_SECONDS, Report
+from misstep.server.worker_pool import NICENESS, REPORT_SECONDS, Report
+from misstep.system.processes import lower_priority
 from traces_app.database.pending import wake_analysis
 
 MAX_IDLE_SECONDS = 20  # while traces wait; beat sends a task every five
@@ -67,8 +68,16 @@ class Activity:
 _activity = Activity()
 
 
-def run_worker(report_to: int, *, with_beat: bool) -> None:
+def preload() -> None:
+    """Load in the supervisor what each process forked from it would otherwise load for itself."""
+    app.loader.import_default_modules()
+    load_price_table()
+
+
+def run_worker(report_to: int, with_beat: bool) -> int:
     """Run tasks one at a time, and write reports to the supervisor's pipe."""
+    lower_priority(NICENESS)
+    _activity.last_progress = time.monotonic()  # the supervisor may have loaded this long ago
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery prints a line whenever a process stops
     # Celery's warning about running as root concerns pickled messages, and ours are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
@@ -92,7 +101,7 @@ def run_worker(report_to: int, *, with_beat: bool) -> None:
     threading.Thread(target=_keep_reporting, args=[report_to], daemon=True).start()
     with connection.execute_wrapper(_activity.record_query):
         worker.start()
-    sys.exit(worker.exitcode)
+    return worker.exitcode or 0
 
 
 def run_beat() -> None:

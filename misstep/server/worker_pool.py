@@ -3,15 +3,22 @@
 Celery's prefork pool is not used, because its processes share a lock. With the database as broker,
 a process that is killed never releases that lock, and all work stops. These processes share
 nothing. Each reports its state through a pipe, and one that stops reporting is replaced.
+
+They are forked from the supervisor, which has loaded their code, so that another one is at work
+within a moment of a burst of spans.
 """
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum
+from functools import partial
 
 from misstep.server.supervisor import TICK_SECONDS, Child, stop, ticks_until_stopped
+from misstep.system.forking import Fork
 
+PROCESS_NAME = "misstep worker"
 REPORT_SECONDS = 0.5
 MAX_SILENCE_SECONDS = 20
 MAX_START_SECONDS = 120
@@ -20,6 +27,9 @@ BUSY_SECONDS = 1.5
 UNNEEDED_SECONDS = 30
 STOP_SECONDS = 15  # enough to finish a task
 NICENESS = 5  # when cores are scarce, pages and senders come before the analysis
+
+# What a process runs. It takes the pipe for its reports, and whether to run beat as well.
+Work = Callable[[int, bool], int]
 
 logger = logging.getLogger(__name__)
 
@@ -35,16 +45,18 @@ class Report(IntEnum):
 
 
 class WorkerProcess(Child):
-    def __init__(self, *options: str) -> None:
+    def __init__(self, work: Work, *, with_beat: bool = False) -> None:
+        super().__init__("worker")
         self._pipe = os.pipe()
         os.set_blocking(self._pipe[0], False)
-        super().__init__(
-            "worker", f"--report-to={self._pipe[1]}", *options, pass_fds=self._pipe[1:]
-        )
+        self._work = partial(work, self._pipe[1], with_beat)
         self.report: Report | None = None  # None while the process starts
         self.has_ever_reported = False
         # Counted in ticks, not by the clock, so that pausing a whole container kills nothing.
         self.silent_seconds = self.busy_seconds = 0.0
+
+    def start(self) -> Fork:
+        return Fork(PROCESS_NAME, self._work, keep_fds=self._pipe[1:])
 
     def tick(self) -> None:
         self._read_reports()
@@ -77,9 +89,10 @@ class WorkerProcess(Child):
 class WorkerPool:
     """Keeps one process at rest. Under load it keeps one more than are occupied, up to a limit."""
 
-    def __init__(self, max_processes: int | None, *, with_beat: bool) -> None:
+    def __init__(self, work: Work, max_processes: int | None, *, with_beat: bool) -> None:
+        self.work = work
         self.max_processes = max_processes or min(max(os.cpu_count() or 1, 2), 4)
-        self.processes = [WorkerProcess("--beat") if with_beat else WorkerProcess()]
+        self.processes = [WorkerProcess(work, with_beat=with_beat)]
         self._unneeded_seconds = 0.0
 
     def run(self) -> int:
@@ -98,7 +111,7 @@ class WorkerPool:
             process.tick()
         needed = min(sum(each.is_occupied() for each in self.processes) + 1, self.max_processes)
         if needed > len(self.processes):
-            self.processes.append(WorkerProcess())
+            self.processes.append(WorkerProcess(self.work))
         has_too_many = needed < len(self.processes)
         self._unneeded_seconds = self._unneeded_seconds + TICK_SECONDS if has_too_many else 0
         if self._unneeded_seconds > UNNEEDED_SECONDS:

@@ -78,12 +78,12 @@ def assert_equals_a_quiet_run(installation, load):
 
 
 def part(server, command, depth=0):
-    """Finds the child of `misstep serve` with this command, or its child at this depth."""
+    """Finds the child of `misstep serve` with this name or command, or its child at this depth."""
 
     def find():
         with suppress(psutil.NoSuchProcess, IndexError):
             children = still_running(psutil.Process(server.process.pid).children())
-            process = [child for child in children if command in child.cmdline()][0]  # noqa: RUF015
+            process = [each for each in children if command in [each.name(), *each.cmdline()]][0]  # noqa: RUF015
             for _ in range(depth):
                 process = still_running(process.children())[0]
             return [process]
@@ -94,7 +94,7 @@ def part(server, command, depth=0):
 def test_misstep_serve_with_the_database_as_broker(tmp_path):
     with Server(migrated(tmp_path / "data"), **SETTINGS) as server:
         victims = [
-            part(server, "worker"),
+            part(server, "misstep worker"),
             part(server, "web", depth=1),
             part(server, "misstep.postgres.keeper", depth=1),  # PostgreSQL's main process
         ]

@@ -2,7 +2,7 @@
 
 import os
 import signal
-import sys
+import time
 from datetime import timedelta
 
 import pytest
@@ -19,20 +19,16 @@ from tests.server import Installation
 
 
 class QuietProcess(WorkerProcess):
-    """A real process that only sleeps. The test writes its reports."""
-
-    def __init__(self, *options):
-        super().__init__(*options)
-        self.command = [sys.executable, "-S", "-c", "import time; time.sleep(300)"]
+    """The test writes its reports."""
 
     def say(self, report):
-        os.write(self.pass_fds[0], bytes([report]))
+        os.write(self._pipe[1], bytes([report]))
 
 
 @pytest.fixture
 def pool(monkeypatch):
     monkeypatch.setattr(worker_pool, "WorkerProcess", QuietProcess)
-    pool = WorkerPool(max_processes=3, with_beat=True)
+    pool = WorkerPool(lambda *_: time.sleep(300), max_processes=3, with_beat=True)
     pool.tick()
     yield pool
     stop(pool.processes)
