@@ -1,13 +1,13 @@
 """The part of an exported line that `misstep import` reads back. The rest of it is derived."""
 
 import re
-from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 from ingest.exporting.saved_issues import SavedChoice, SavedIssues
 from ingest.exporting.saved_monitors import MAX_MONITORS, SavedAlert, SavedMonitor
+from ingest.exporting.saved_values import Moment
 from traces_app.judge_limits import MAX_CRITERIA_LENGTH, MAX_DAILY_RUNS, MAX_DAILY_TOKENS
 from traces_app.project_settings import ProjectSettings
 from traces_app.request_groups import RequestGroups
@@ -15,7 +15,6 @@ from traces_app.vocabulary import CauseGroup, FindingKind, Outcome
 
 VERSION = 1
 
-_Moment = Annotated[datetime, Meta(tz=True)]
 _Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _TraceId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 _CauseKey = Annotated[str, Meta(pattern=r"\A[-a-zA-Z0-9_]{1,64}\Z")]
@@ -70,7 +69,7 @@ class SavedLabels(Struct, omit_defaults=True):
 class SavedScore(Struct):
     name: str
     value: _Finite
-    created_at: _Moment
+    created_at: Moment
     source: str = ""
     comment: str = ""
 
@@ -89,8 +88,8 @@ class SavedReview(Struct):
     """One version of a review. All but a reviewer's current one have `replaced_at`."""
 
     reviewer: str
-    created_at: _Moment
-    replaced_at: _Moment | None = None
+    created_at: Moment
+    replaced_at: Moment | None = None
     origin_anchor: str | None = None
     cause: SavedCause | None = None
     contributing_anchors: list[str] = []
@@ -124,7 +123,7 @@ class SavedReply(Struct):
     prompt_version: _Count
     input_tokens: _Count
     output_tokens: _Count
-    created_at: _Moment
+    created_at: Moment
 
 
 class SavedOpinion(SavedReply):
@@ -142,7 +141,7 @@ class SavedAnswer(SavedReply):
 
 class SavedTrace(Struct):
     trace_id: Annotated[str, Meta(pattern=r"\A(?!0{32})[0-9a-f]{32}\Z")]
-    received_at: _Moment
+    received_at: Moment
     outcome: Outcome | None = None
     labels: SavedLabels | None = None
     scores: list[SavedScore] = []

@@ -1,11 +1,11 @@
 """The shape of issues in an export. The fields are those of `traces_app.models.issues`."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-_Moment = Annotated[datetime, Meta(tz=True)]
+from ingest.exporting.saved_values import Moment
+
 _Count = Annotated[int, Meta(ge=0, lt=2**30)]
 _Number = Annotated[int, Meta(ge=1, lt=10**8)]
 _Name = Annotated[str, Meta(max_length=200)]
@@ -21,15 +21,15 @@ class SavedKey(Struct):
 class SavedEvent(Struct):
     kind: _Name
     text: str
-    created_at: _Moment
+    created_at: Moment
     author: str | None = None
 
 
 class SavedIssue(Struct):
     number: _Number
     plain_title: str
-    first_seen: _Moment
-    last_seen: _Moment
+    first_seen: Moment
+    last_seen: Moment
     title: str | None = None  # if a person wrote it
     merged_into: _Number | None = None
     assignee: str | None = None
@@ -37,14 +37,14 @@ class SavedIssue(Struct):
     first_variant: str | None = None
     task_types: list[str] = []
     status: Literal["open", "regressed", "resolved", "ignored"] = "open"
-    closed_at: _Moment | None = None
+    closed_at: Moment | None = None
     resolved_in: str | None = None
     tolerated_rate: Annotated[float, Meta(ge=0, lt=1)] | None = None
     until_it_grows: bool = False
     old_hits: _Count = 0
     old_runs: _Count = 0
     clean_runs: _Count = 0
-    verified_at: _Moment | None = None
+    verified_at: Moment | None = None
     keys: list[SavedKey] = []
     events: list[SavedEvent] = []
 
@@ -57,13 +57,13 @@ class SavedIssue(Struct):
 
 class SavedIssues(Struct):
     issues: list[SavedIssue] = []
-    variant_starts: dict[str, _Moment] = {}
+    variant_starts: dict[str, Moment] = {}
 
 
 class SavedChoice(Struct):
     """Someone added the run to an issue, or removed it."""
 
     issue: _Number
-    opened_at: _Moment | None  # tells that issue from another project's with the same number
+    opened_at: Moment | None  # tells that issue from another project's with the same number
     belongs: bool
     anchor: str | None = None

@@ -1,15 +1,15 @@
 """Thresholds and alerts, as the first line of an export holds them."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+
+from ingest.exporting.saved_values import Moment
 
 MAX_MONITORS = 50
 MAX_WINDOW_HOURS = 30 * 24
 MAX_MIN_RUNS = 1_000_000
 
-_Moment = Annotated[datetime, Meta(tz=True)]
 _Figure = Annotated[float, Meta(ge=0, le=1e300)]
 
 
@@ -37,10 +37,10 @@ class SavedAlert(Struct):
     kind: Literal["change", "silence", "threshold"]
     metric: str
     message: str
-    since: _Moment
-    raised_at: _Moment
-    created_at: _Moment
-    ended_at: _Moment | None = None
+    since: Moment
+    raised_at: Moment
+    created_at: Moment
+    ended_at: Moment | None = None
     ending: Literal["recovered", "accepted", "withdrawn", "restarted"] | None = None
     task_type: str | None = None
     environment: str | None = None

@@ -1,7 +1,6 @@
 """An issue as a short Markdown document that a developer or a coding assistant can act on."""
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -13,6 +12,7 @@ from issues_app.handover.markdown import Block, CodeBlock, Line, Quoted, bullets
 from issues_app.handover.recoveries import recoveries_of
 from issues_app.issues.listing import IssueSummary, summary_of
 from issues_app.issues.states import verification_of
+from issues_app.monitors.wording import moment
 from metrics_app.figures.error_responses import ErrorResponse
 from review_app.causes.notes import notes
 from review_app.reader import Reader
@@ -81,7 +81,7 @@ def _facts(summary: IssueSummary, own: Selection) -> Iterator[str]:
     by_variant = own.runs.exclude(variant=None).values_list("variant").annotate(runs=Count("pk"))
     if variants := list(by_variant.order_by("-runs", "variant")):
         yield f"Variants: {_most_common(variants)}."
-    seen = f"First seen {_time(issue.first_seen)}, last seen {_time(issue.last_seen)}."
+    seen = f"First seen {moment(issue.first_seen)}, last seen {moment(issue.last_seen)}."
     if summary.runs and not own.runs.filter(has_times=True).exists():
         seen += " Its runs have no times, so these are when they arrived."
     yield seen
@@ -179,7 +179,3 @@ def _most_common(counts: Iterable[tuple[str | None, int]]) -> str:
     named = [f"{code(name or '')} ({counted(runs, 'run')})" for name, runs in counts]
     more = f", and {len(named) - _LISTED:,} more" if len(named) > _LISTED else ""
     return ", ".join(named[:_LISTED]) + more
-
-
-def _time(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

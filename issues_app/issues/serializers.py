@@ -7,11 +7,8 @@ from rest_framework import serializers
 
 from issues_app.issues.listing import IssueSummary, examples_of
 from issues_app.issues.states import verification_of
+from review_app.api.serializers import text_or_null
 from traces_app.models import IssueEvent, IssueStatus
-
-
-def _text_or_null(**options: Any) -> serializers.CharField:
-    return serializers.CharField(allow_null=True, **options)
 
 
 class IssueTrendSerializer(serializers.Serializer):
@@ -36,7 +33,7 @@ class IssueSerializer(serializers.Serializer):
         source="issue.status", help_text="open, resolved, regressed or ignored."
     )
     verified = serializers.BooleanField(source="issue.verified")
-    assignee = _text_or_null(source="issue.assignee")
+    assignee = text_or_null(source="issue.assignee")
     runs = serializers.IntegerField()
     first_seen = serializers.DateTimeField(source="issue.first_seen")
     last_seen = serializers.DateTimeField(source="issue.last_seen")
@@ -47,13 +44,13 @@ class IssueSerializer(serializers.Serializer):
         help_text="outcomes; estimate, from a random sample; or at_most, if all its runs failed."
     )
     trend = IssueTrendSerializer()
-    brought_by = _text_or_null(help_text="The variant that brought it.")
+    brought_by = text_or_null(help_text="The variant that brought it.")
     task_types = serializers.DictField(child=serializers.IntegerField())
     is_new = serializers.BooleanField(
         help_text="The selected variant brought it, or it has no run outside the filters."
     )
     tracker_url = serializers.CharField(source="issue.tracker_url")
-    resolved_in = _text_or_null(source="issue.resolved_in")
+    resolved_in = text_or_null(source="issue.resolved_in")
     tolerated_rate = serializers.FloatField(source="issue.tolerated_rate", allow_null=True)
     until_it_grows = serializers.BooleanField(source="issue.until_it_grows")
     verification = serializers.SerializerMethodField()
@@ -86,10 +83,10 @@ class IssueQuerySerializer(serializers.Serializer):
 
 class IssueChangeSerializer(serializers.Serializer):
     title = serializers.CharField(required=False)
-    assignee = _text_or_null(required=False, allow_blank=True, help_text="A member's user name.")
-    tracker_url = _text_or_null(required=False, allow_blank=True)
+    assignee = text_or_null(required=False, allow_blank=True, help_text="A member's user name.")
+    tracker_url = text_or_null(required=False, allow_blank=True)
     status = serializers.CharField(required=False, help_text="open, resolved or ignored.")
-    resolved_in = _text_or_null(required=False, allow_blank=True, help_text="A variant.")
+    resolved_in = text_or_null(required=False, allow_blank=True, help_text="A variant.")
     tolerated_rate = serializers.FloatField(
         required=False, allow_null=True, help_text="Below this share of runs, it stays resolved."
     )
@@ -103,7 +100,7 @@ class IssueChangeSerializer(serializers.Serializer):
 
 class IssueEventSerializer(serializers.Serializer):
     kind = serializers.CharField(read_only=True, help_text=", ".join(IssueEvent.Kind.values))
-    author = _text_or_null(read_only=True, help_text="Null for Misstep itself.")
+    author = text_or_null(read_only=True, help_text="Null for Misstep itself.")
     text = serializers.CharField()
     created_at = serializers.DateTimeField(read_only=True)
 

@@ -46,7 +46,7 @@ _SHELL_TOOL = re.compile(
     r"|(?:bash|shell|terminal|command)(?:tool)?$"
 )
 _ONLY_A_SHELL = re.compile("bash|shell|terminal|command")
-_COMMAND_KEYS = ("command", "cmd", "commands", "keystrokes", "command_line", "CommandLine")
+COMMAND_KEYS = ("command", "cmd", "commands", "keystrokes", "command_line", "CommandLine")
 _SHELLS = words("bash sh zsh")
 _WRAPPERS = words("""
     sudo env time timeout nohup setsid stdbuf nice xargs npx uvx exec do then else elif if while
@@ -95,7 +95,7 @@ def command_of(tool: str, arguments: Any) -> str | None:
     if not is_shell(name):
         return None
     if isinstance(arguments, dict):
-        command = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), None)
+        command = next((arguments[key] for key in COMMAND_KEYS if key in arguments), None)
     else:
         is_broken_json = isinstance(arguments, str) and arguments.lstrip().startswith('{"')
         command = arguments if _ONLY_A_SHELL.search(name) and not is_broken_json else None

@@ -26,7 +26,7 @@ from traces_app.vocabulary import (
 _INT_MAX = 2**31 - 1
 
 
-def _text_or_null(**options: Any) -> serializers.CharField:
+def text_or_null(**options: Any) -> serializers.CharField:
     return serializers.CharField(allow_null=True, **options)
 
 
@@ -51,7 +51,7 @@ class StatusSerializer(serializers.Serializer):
 
 class SuggestionSerializer(serializers.Serializer):
     step = serializers.IntegerField()
-    cause = _text_or_null()
+    cause = text_or_null()
     reason = serializers.CharField()
 
 
@@ -60,7 +60,7 @@ class OpinionSerializer(serializers.Serializer):
 
     outcome = serializers.ChoiceField(Opinion.Outcome.choices, source="said.outcome")
     origin_step = _integer_or_null(source="step")
-    cause = _text_or_null(source="said.cause.key")
+    cause = text_or_null(source="said.cause.key")
     reason = serializers.CharField(source="said.reason")
     quote = serializers.CharField(source="said.quote", help_text="From the origin step.")
     model = serializers.CharField(source="said.model")
@@ -82,26 +82,26 @@ class FindingSerializer(serializers.Serializer):
 class StepSerializer(serializers.Serializer):
     number = serializers.IntegerField()
     kind = _choice(StepKind)
-    agent = _text_or_null()
-    target_agent = _text_or_null(help_text="Of a handoff.")
+    agent = text_or_null()
+    target_agent = text_or_null(help_text="Of a handoff.")
     trace_id = serializers.CharField()
     span_id = serializers.CharField()
-    text = _text_or_null(help_text="What was said; for a handoff, the brief.")
-    reasoning = _text_or_null()
-    tool = _text_or_null()
+    text = text_or_null(help_text="What was said; for a handoff, the brief.")
+    reasoning = text_or_null()
+    tool = text_or_null()
     role = _choice(ToolRole, allow_null=True)
     arguments = serializers.JSONField(allow_null=True, help_text="Parsed where it is JSON.")
-    result = _text_or_null(help_text="As sent; JSON text for a structured value.")
+    result = text_or_null(help_text="As sent; JSON text for a structured value.")
     status = _choice(StepStatus)
     failure = _choice(ToolFailure, allow_null=True)
-    error = _text_or_null()
+    error = text_or_null()
     choice = _choice(Choice, allow_null=True, help_text="Null where it was not judged.")
-    choice_reason = _text_or_null()
+    choice_reason = text_or_null()
     arguments_match = serializers.BooleanField(allow_null=True)
     loop_start = _integer_or_null()
     intervention = serializers.BooleanField()
     paused = serializers.BooleanField()
-    denial = _text_or_null(
+    denial = text_or_null(
         help_text="If permission for the call was denied: what the agent was told."
     )
     proposed_arguments = serializers.JSONField(
@@ -109,7 +109,7 @@ class StepSerializer(serializers.Serializer):
     )
     incomplete = serializers.BooleanField(help_text="The sender's limits cut its content.")
     impossible_times = serializers.BooleanField()
-    model = _text_or_null()
+    model = text_or_null()
     input_tokens = _integer_or_null()
     output_tokens = _integer_or_null()
     cost = serializers.FloatField(allow_null=True)
@@ -121,12 +121,12 @@ class RunSerializer(serializers.Serializer):
     trace_id = serializers.CharField()
     trace_ids = serializers.ListField(child=serializers.CharField())
     task_type = serializers.CharField()
-    task_id = _text_or_null()
+    task_id = text_or_null()
     trial = _integer_or_null()
-    variant = _text_or_null()
+    variant = text_or_null()
     complexity = serializers.CharField()
-    environment = _text_or_null()
-    model = _text_or_null()
+    environment = text_or_null()
+    model = text_or_null()
     started_at = serializers.DateTimeField(allow_null=True)
     duration_ms = serializers.FloatField(allow_null=True)
     outcome = _choice(Outcome)
@@ -144,10 +144,10 @@ class RunSerializer(serializers.Serializer):
     input_tokens = _integer_or_null()
     output_tokens = _integer_or_null()
     cost = serializers.FloatField(allow_null=True, help_text="US dollars.")
-    request = _text_or_null(
+    request = text_or_null(
         help_text="In a list, this and the final answer end at 10,000 characters."
     )
-    final_answer = _text_or_null()
+    final_answer = text_or_null()
     source = serializers.JSONField(allow_null=True)  # type: ignore[assignment]
     scores = serializers.DictField(child=serializers.FloatField(), help_text="The latest of each.")
     risk = serializers.FloatField(help_text="From 0 to 1. It never uses the run's own outcome.")
@@ -166,11 +166,11 @@ class RunWithStepsSerializer(RunSerializer):
 class LabelsSerializer(serializers.Serializer):
     """Null removes a label that was set here, so that the spans decide it again."""
 
-    task_type = _text_or_null(required=False, max_length=LABEL_LENGTH)
-    task_id = _text_or_null(required=False, max_length=LABEL_LENGTH)
+    task_type = text_or_null(required=False, max_length=LABEL_LENGTH)
+    task_id = text_or_null(required=False, max_length=LABEL_LENGTH)
     trial = _integer_or_null(required=False, min_value=0, max_value=_INT_MAX)
-    variant = _text_or_null(required=False, max_length=LABEL_LENGTH)
-    complexity = _text_or_null(required=False, max_length=LABEL_LENGTH)
+    variant = text_or_null(required=False, max_length=LABEL_LENGTH)
+    complexity = text_or_null(required=False, max_length=LABEL_LENGTH)
 
     def validate(self, labels: dict[str, Any]) -> dict[str, Any]:
         if unknown := sorted(set(self.initial_data) - set(self.fields)):

@@ -8,13 +8,12 @@ from django.utils.safestring import mark_safe
 
 from ingest.transcript import Step
 from metrics_app.analysis.previews import command_output
-from metrics_app.verdicts.shell import command_of
+from metrics_app.verdicts.shell import COMMAND_KEYS, command_of
 from review_app.runs.code_blocks import Rendered, render_change, render_command, render_text
 from review_app.runs.payloads import render_data, render_prose
 from review_app.runs.search import parts_of
 
 _EDITS_SHOWN = 10
-_COMMAND_KEYS = ("command", "cmd", "commands", "keystrokes", "command_line", "CommandLine")
 _OLD_AND_NEW = (
     *((f"old{ending}", f"new{ending}") for ending in ("_string", "_str", "_text", "_content", "")),
     *((f"old{ending}", f"new{ending}") for ending in ("String", "Text")),
@@ -55,7 +54,7 @@ def shown_parts(step: Step) -> dict[str, Part]:
 def _arguments(arguments: Any, command: str | None) -> tuple[str | None, Rendered]:
     fields = arguments if isinstance(arguments, dict) else {}
     if command:
-        others = {key: value for key, value in fields.items() if key not in _COMMAND_KEYS}
+        others = {key: value for key, value in fields.items() if key not in COMMAND_KEYS}
         return "Command", _together([render_command(command)], others)
     listed = fields.get("edits")
     edits = listed if isinstance(listed, list) and len(listed) <= _EDITS_SHOWN else [fields]

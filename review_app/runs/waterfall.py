@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ingest.spans import Span
+from ingest.steps.times import YEAR_2000_NS
 from traces_app.text import preview
 
-_YEAR_2000_NS = 946_684_800 * 10**9  # earlier times come from a monotonic clock, or from none
 _DEEPEST_INDENT = 12
 
 
@@ -45,7 +45,7 @@ def bars(spans: Sequence[Span]) -> list[Bar]:
 
 
 def _has_times(span: Span) -> bool:
-    return _YEAR_2000_NS < span.start_ns <= span.end_ns
+    return YEAR_2000_NS < span.start_ns <= span.end_ns
 
 
 def _in_tree_order(spans: Sequence[Span]) -> list[tuple[Span, int]]:
