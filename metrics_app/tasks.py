@@ -5,7 +5,7 @@ import time
 from celery import shared_task
 
 from metrics_app.analysis import analyse_next_batch
-from metrics_app.analysis.claims import any_waiting_for
+from metrics_app.analysis.claims import any_waiting_for, enough_for_a_batch
 from traces_app.database.pending import queue_outdated, wake_analysis
 
 _TURN_SECONDS = 10  # then the worker's other tasks get their turn
@@ -22,6 +22,8 @@ def analyse_pending() -> None:
 
 
 def _batch_leaves_a_backlog() -> bool:
-    """What arrives meanwhile brings its own message. Chasing it would make tiny, dear batches."""
+    """What arrives meanwhile brings its own message. Small batches cost more per span."""
     began = time.monotonic()
-    return analyse_next_batch() > 0 and any_waiting_for(time.monotonic() - began)
+    if not analyse_next_batch():
+        return False
+    return enough_for_a_batch() or any_waiting_for(time.monotonic() - began)

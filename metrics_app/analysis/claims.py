@@ -16,6 +16,7 @@ from traces_app.text import json_text
 
 _BATCH_TRACES = 200
 _BATCH_SPANS = 4000  # bounds a batch's memory, and how long a new run waits behind it
+_SMALL_BATCH_SPANS = 600  # below this, a batch's own queries are over a tenth of its cost
 _MAX_TURNS = 10_000
 # A trace whose leases keep expiring may be killing the worker, so it is then analysed alone.
 _MAX_ATTEMPTS_IN_BATCH = 2
@@ -70,6 +71,12 @@ def any_waiting_for(seconds: float) -> bool:
     return Trace.objects.filter(_FREE, due_at__lte=Now() - timedelta(seconds=seconds)).exists()
 
 
+def enough_for_a_batch() -> bool:
+    """Whether the due traces that no worker holds have the spans to fill a small batch."""
+    due = Trace.objects.filter(_FREE, due_at__lte=Now())
+    return sum(due.values_list("span_count", flat=True)[:_BATCH_TRACES]) >= _SMALL_BATCH_SPANS
+
+
 def with_running_flag(traces: QuerySet[Trace]) -> QuerySet[Trace]:
     """Adds `running`: the trace has no root span yet, and spans arrived a moment ago."""
     running = Q(complete=False, last_received_at__gt=Now() - _quiet_time())
@@ -96,7 +103,9 @@ def _one_batch(due: QuerySet[Trace]) -> list[Trace]:
     offered = list(due[:_BATCH_TRACES])
     if retried := [trace for trace in offered if trace.attempts >= _MAX_ATTEMPTS_IN_BATCH]:
         return retried[:1]
-    batch = list(first_that_fit(offered, _BATCH_SPANS))
+    # Half is left for other workers, or one would work through the last large batch alone.
+    half = sum(trace.span_count for trace in offered) // 2
+    batch = list(first_that_fit(offered, min(max(half, _SMALL_BATCH_SPANS), _BATCH_SPANS)))
     if len(batch) < len(offered) or len(offered) == _BATCH_TRACES:
         backlog_found.send(None)
     last = batch[-1] if len(batch) > 1 else None
