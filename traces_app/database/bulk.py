@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import connection, models
 
 Row = dict[str, Any]
@@ -31,10 +32,23 @@ def copy_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
         return
     columns = ", ".join(map(connection.ops.quote_name, rows[0]))
     statement = f"COPY {model._meta.db_table} ({columns}) FROM STDIN"
+    fields = map(model._meta.get_field, rows[0])
+    arrays = [place for place, field in enumerate(fields) if isinstance(field, ArrayField)]
     with (
         connection.cursor() as cursor,
         connection.wrap_database_errors,
         cursor.copy(statement) as copy,
     ):
         for row in rows:
-            copy.write_row(tuple(row.values()))
+            values = list(row.values())
+            for place in arrays:
+                values[place] = _array_literal(values[place])
+            copy.write_row(values)
+
+
+def _array_literal(items: list[str] | list[int] | None) -> str | None:
+    """psycopg takes longer over one list than over all the other values of a row."""
+    if not items:
+        return None if items is None else "{}"
+    escaped = [str(item).replace("\\", r"\\").replace('"', r"\"") for item in items]
+    return '{"' + '","'.join(escaped) + '"}'

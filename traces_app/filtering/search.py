@@ -21,18 +21,23 @@ _LONGEST_WORD = 40
 _WORD = re.compile(rf"[^\W_]{{1,{_LONGEST_WORD}}}")
 _SPACE_FOR_SIGNS = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
 _LOWER_CASE_AND_SPACES = _SPACE_FOR_SIGNS.lower()
+_ALL_LETTERS_ALIKE = bytes(c if c == ord(" ") else ord("x") for c in range(256))
+_TOO_LONG_A_WORD = b"x" * (_LONGEST_WORD + 1)
 _BREAKS = re.compile(r"\\[\\nrt]")  # or JSON's "one\ntwo" would hold the word "ntwo"
 _UNSPACED = re.compile("[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
 
 def words_of_run(texts: Iterable[str], attributes: Mapping[str, str]) -> str:
     """A run's distinct words, written as a tsvector."""
-    words = dict.fromkeys(attribute_word(key, value) for key, value in attributes.items())
+    words = {attribute_word(key, value).encode() for key, value in attributes.items()}
     unread = (text[:MAX_TEXT] for text in texts)
-    while len(words) < MAX_WORDS and (some := list(islice(unread, _TEXTS_AT_ONCE))):
+    while (room := MAX_WORDS - len(words)) > 0 and (some := list(islice(unread, _TEXTS_AT_ONCE))):
         text = " ".join(some)
-        words |= _distinct_words(_BREAKS.sub(" ", unescaped(text)) if "\\" in text else text)
-    return " ".join(islice(words, MAX_WORDS))
+        found = _encoded_words(_BREAKS.sub(" ", unescaped(text)) if "\\" in text else text)
+        if len(found) > room:  # the earliest are kept
+            found = [word for word in dict.fromkeys(found) if word not in words][:room]
+        words.update(found)
+    return b" ".join(words).decode()
 
 
 def words_of_query(query: str) -> str | None:
@@ -49,13 +54,13 @@ def attribute_word(key: str, value: str) -> str:
     return "=" + hashlib.blake2b(pair, digest_size=8).hexdigest()
 
 
-def _distinct_words(text: str) -> dict[str, None]:
-    """Those of `words_in`, found in a third of the time by splitting at ASCII signs first."""
-    spaced = text.encode(errors="replace").translate(_LOWER_CASE_AND_SPACES).decode()
-    pieces = dict.fromkeys(spaced.split())
-    if spaced.isascii() and max(map(len, pieces), default=0) <= _LONGEST_WORD:
-        return pieces
-    return dict.fromkeys(words_in(" ".join(pieces)))
+def _encoded_words(text: str) -> list[bytes]:
+    """Those of `words_in`, found in a quarter of the time by splitting at ASCII signs first."""
+    spaced = text.encode(errors="replace").translate(_LOWER_CASE_AND_SPACES)
+    if spaced.isascii() and _TOO_LONG_A_WORD not in spaced.translate(_ALL_LETTERS_ALIKE):
+        return spaced.split()
+    pieces = b" ".join(dict.fromkeys(spaced.split()))
+    return " ".join(words_in(pieces.decode())).encode().split()
 
 
 def words_in(text: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Asks for jobs, and tells which are still to be done."""
 
 import logging
-from collections.abc import Iterable
 from datetime import timedelta
 
 from celery import current_app
@@ -17,7 +16,8 @@ JOBS_TASK = "misstep.operations.tasks.start_due_jobs"
 
 _REQUEST = """
     INSERT INTO traces_app_job AS job (project_id, kind, due_at)
-    VALUES (%s, %s, statement_timestamp() + make_interval(secs => %s))
+    SELECT %s, kind, statement_timestamp() + delay
+    FROM unnest(%s::text[], %s::interval[]) AS requested (kind, delay)
     ON CONFLICT (project_id, kind) DO UPDATE
     SET requests = job.requests + 1, due_at = least(job.due_at, excluded.due_at)
 """
@@ -27,17 +27,20 @@ logger = logging.getLogger(__name__)
 
 def request_job(project: Project, kind: str) -> None:
     """The job's row stays locked until the commit, so do this last in a transaction."""
-    delay = delay_of(kind)
-    with connection.cursor() as cursor:
-        cursor.execute(_REQUEST, [project.pk, kind, delay.total_seconds()])
-    if not delay:
-        transaction.on_commit(wake_jobs, robust=True)
+    _request(project, [kind])
 
 
 def request_jobs_that_follow_runs(project: Project) -> None:
     """Call this in each transaction that writes or deletes runs."""
-    for kind in kinds_with("follows_runs"):
-        request_job(project, kind)
+    _request(project, kinds_with("follows_runs"))
+
+
+def _request(project: Project, kinds: list[str]) -> None:
+    delays = [delay_of(kind) for kind in kinds]
+    with connection.cursor() as cursor:
+        cursor.execute(_REQUEST, [project.pk, kinds, delays])
+    if not all(delays):
+        transaction.on_commit(wake_jobs, robust=True)
 
 
 def pending_jobs(project: Project) -> QuerySet[Job]:
@@ -64,7 +67,7 @@ def wake_worker(task: str) -> None:
         logger.warning("The broker is down. Pending work is done once it is back.")
 
 
-def kinds_with(option: str) -> Iterable[str]:
+def kinds_with(option: str) -> list[str]:
     return [kind for kind, options in settings.JOB_KINDS.items() if options.get(option)]
 
 

@@ -58,7 +58,7 @@ def test_a_run_and_a_query_are_cut_into_the_same_words(pieces):
     text = "".join(pieces)
     asked = (words_of_query(text) or "").removesuffix(":*").replace("&", "").split()
 
-    assert words_of_run([text], {}).split() == list(dict.fromkeys(asked))
+    assert sorted(words_of_run([text], {}).split()) == sorted(set(asked))
 
 
 def test_words_said_beside_a_tool_call_are_found(project):
