@@ -82,6 +82,7 @@ _WRITE = f"""
     ), keys AS (
         INSERT INTO {SpanKey._meta.db_table} (trace_id, key)
         SELECT id, unnest(keys) FROM traces JOIN sent USING (trace_id)
+        ORDER BY 1, 2 -- which leaves the pages of the index full
     ), blobs AS (
         INSERT INTO {Blob._meta.db_table} (trace_id, holds_logs, size, data)
         SELECT id, spans = 0, size, data FROM traces JOIN sent USING (trace_id)

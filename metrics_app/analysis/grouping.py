@@ -37,6 +37,7 @@ def regroup(project: Project, claimed: Sequence[Trace], reading: Reading) -> Gro
     run_before.update(Trace.objects.filter(pk__in=claimed_pks).values_list("pk", "run"))
 
     all_runs = list(_runs_of([trace for trace in traces if trace.turn]))
+    all_runs.sort(key=lambda run: run[0].pk)  # rows written in order leave index pages full
     for run in all_runs:
         for trace in run:
             trace.run_id = run[0].pk

@@ -11,6 +11,7 @@ import msgspec
 from ingest import transcript as told
 from metrics_app.analysis.examining import Examined
 from metrics_app.analysis.previews import arguments_preview, as_written, result_preview
+from metrics_app.verdicts.selection import BREAKS_NO_RULE
 from metrics_app.verdicts.shapes import ActionMatch, StepVerdict
 from traces_app.database.bulk import Row
 from traces_app.filtering.search import words_of_run
@@ -33,7 +34,7 @@ from traces_app.vocabulary import (
     StepStatus,
 )
 
-_SENTENCE_LENGTH = 1000
+SENTENCE_LENGTH = 1000
 _INT_MAX = 2**31 - 1
 _BIGINT_MAX = 2**63 - 1
 
@@ -108,9 +109,9 @@ def detail_row(run: Examined) -> Row:
         "request": _cut(transcript.request, LONG_PREVIEW_LENGTH),
         "opening": run.opening,
         "final_answer": _cut(transcript.final_answer, LONG_PREVIEW_LENGTH),
-        "ending_detail": _cut(transcript.ending_detail, _SENTENCE_LENGTH),
-        "claim_reason": _cut(verdict.claim_reason, _SENTENCE_LENGTH),
-        "stop_reason": _cut(verdict.stop_reason, _SENTENCE_LENGTH),
+        "ending_detail": _cut(transcript.ending_detail, SENTENCE_LENGTH),
+        "claim_reason": _cut(verdict.claim_reason, SENTENCE_LENGTH),
+        "stop_reason": _cut(verdict.stop_reason, SENTENCE_LENGTH),
         "spans_left_out": transcript.spans_left_out,
         "source": _jsonb(transcript.source),
         "reference": None if reference is None else _jsonb([*map(_match, reference)]),
@@ -123,7 +124,7 @@ def detail_row(run: Examined) -> Row:
 def step_rows(run: Examined) -> Iterator[Row]:
     run_id = run.pk
     for step, judged in run.steps():
-        episode = judged.episode
+        episode, reason = judged.episode, judged.choice_reason
         yield {
             "run_id": run_id,
             "number": step.number,
@@ -149,12 +150,17 @@ def step_rows(run: Examined) -> Iterator[Row]:
             "duration_ms": step.duration_ms,
             "source_index": _at_most(step.source_index, _INT_MAX),
             "anchors": list(step.anchors),
-            "choice_reason": _cut(judged.choice_reason, _SENTENCE_LENGTH),
+            "choice_reason": None if reason == BREAKS_NO_RULE else _cut(reason, SENTENCE_LENGTH),
             "error": _cut(judged.error, PREVIEW_LENGTH),
             "arguments": arguments_preview(step),
             "result": result_preview(step),
             "text": _preview(step.text),
         }
+
+
+def reason_for_choice(choice: str | None, stored_reason: str | None) -> str | None:
+    """Restores the reason that `step_rows` leaves out."""
+    return stored_reason or (BREAKS_NO_RULE if choice == Choice.RIGHT else None)
 
 
 def finding_rows(run: Examined) -> Iterator[Row]:
@@ -164,7 +170,7 @@ def finding_rows(run: Examined) -> Iterator[Row]:
             "kind": finding.kind,
             "step": finding.step,
             "tool": _label(run.verdict.steps[finding.step - 1].tool) if finding.step else None,
-            "message": _cut(finding.message, _SENTENCE_LENGTH),
+            "message": _cut(finding.message, SENTENCE_LENGTH),
             "steps": list(finding.steps),
             "wasted_tokens": _at_most(finding.wasted_tokens, _BIGINT_MAX),
             "overruled": finding.overruled,

@@ -8,11 +8,12 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from metrics_app.analysis import examine
-from review_app.runs.excerpts import MOST_SPANS_OPENED, Excerpt, open_span, open_step
+from metrics_app.analysis.rows import reason_for_choice
+from review_app.runs.excerpts import MOST_SPANS_OPENED, Excerpt, find_in_run, open_span, open_step
 from review_app.runs.head import analysis_state
 from review_app.runs.payloads import is_image, render_data, render_prose
 from review_app.runs.place import Place, find_run, number_in
-from review_app.runs.search import find_in_steps, parts_of
+from review_app.runs.search import parts_of
 from review_app.runs.step_parts import Part, shown_parts
 from review_app.runs.transcript import ShownTranscript
 from traces_app.access.gates import Role, project_page
@@ -42,10 +43,12 @@ def step(request: Any, project: Project, trace_id: str, number: int) -> HttpResp
     run = find_run(project, trace_id)
     excerpt = _excerpt(run, number)
     asked = excerpt.step.target_agent and _request(run)
+    if row := run.steps.filter(number=number).first():
+        row.choice_reason = reason_for_choice(row.choice, row.choice_reason)
     context = {
         "run": run,
         "step": excerpt.step,
-        "row": run.steps.filter(number=number).first(),
+        "row": row,
         "parts": shown_parts(excerpt.step),
         "asked": Part("request", render_prose(asked)) if asked else None,
         "reasoning_start": preview(excerpt.step.reasoning or ""),
@@ -95,7 +98,7 @@ def briefing(request: Any, project: Project, trace_id: str) -> HttpResponse:
 @project_page(Role.VIEWER)
 def search(request: Any, project: Project, trace_id: str) -> HttpResponse:
     run, text = find_run(project, trace_id), request.GET.get("find", "").strip()
-    hits = list(find_in_steps(examine(run).transcript.steps, text)) if text else []
+    hits = find_in_run(run, text) if text else []
     context = {"text": storable(text), "hits": hits[:_HITS_SHOWN], "count": len(hits)}
     return render(request, "review_app/runs/hits.html", context)
 

@@ -3,11 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from ingest.otlp.messages import item_lists
+from ingest.storage import StoredTrace
 from ingest.transcript import Step
 from traces_app.text import json_text, storable, unescaped
 
 _CONTEXT = 60
+_ASCII_WORD = re.compile(r"[0-9A-Za-z]+")
+# In a structured attribute these are stored in binary, and not as they are shown.
+_NUMBER = re.compile(r"\d*e?\d*")
+_CONSTANTS = "true false null"
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,22 @@ def find_in_steps(steps: Iterable[Step], text: str) -> Iterator[Hit]:
                 after = content[found.end() : found.end() + _CONTEXT]
                 yield Hit(step.number, part, *map(storable, (before, found[0], after)))
                 break
+
+
+def spans_that_may_hold(trace: StoredTrace, text: str) -> set[str]:
+    """The ids of the spans whose bytes hold the text's words. Its other signs may be escaped."""
+    words = [word.lower() for word in _ASCII_WORD.findall(text)]
+    literal = [
+        word.encode() for word in words if not (_NUMBER.fullmatch(word) or word in _CONSTANTS)
+    ]
+
+    def holds_them(message: Any) -> bool:
+        encoded = message.SerializeToString().lower()
+        return all(word in encoded for word in literal)
+
+    is_in_logs = bool(trace.logs.resource_logs) and holds_them(trace.logs)
+    spans = (span for spans in item_lists(trace.spans) for span in spans)
+    return {span.span_id.hex() for span in spans if is_in_logs or holds_them(span)}
 
 
 def parts_of(step: Step) -> dict[str, str]:

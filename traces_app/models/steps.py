@@ -21,7 +21,10 @@ __all__ = ["Finding", "Step"]
 
 class Step(models.Model):
     pk = models.CompositePrimaryKey("run", "number")
-    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    # Checking a constraint would cost as much as the insert. Writers hold their traces' locks.
+    run = models.ForeignKey(
+        Run, models.CASCADE, related_name="steps", db_index=False, db_constraint=False
+    )
     number = models.IntegerField()
     kind = models.TextField(choices=choices(StepKind))
     status = models.TextField(choices=choices(StepStatus), default=StepStatus.OK.value)
@@ -49,7 +52,7 @@ class Step(models.Model):
 
     # The spans that hold its full text. Forms identify the step by the first one.
     anchors = ArrayField(models.TextField(), default=list)
-    choice_reason = models.TextField(null=True)
+    choice_reason = models.TextField(null=True)  # the commonest is left out, to save space
     error = models.TextField(null=True)
     # Previews, cut at PREVIEW_LENGTH. Arguments read `id=7, reason="late"`.
     arguments = models.TextField(null=True)
