@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from django.db.models import Prefetch
+from django.db.models import Prefetch, QuerySet
 
 from ingest.exporting.issues import choices_to_save, saved_choice, saved_issues
 from ingest.exporting.judge import saved_judge
@@ -21,10 +21,9 @@ from ingest.exporting.saved import (
     SavedTrace,
 )
 from ingest.exporting.task_types import saved_searches
-from ingest.otlp.compression import zstd
-from ingest.storage import StoredTrace, load_requests
+from ingest.storage import load_packed
 from traces_app.entries.causes import project_causes
-from traces_app.models import Cause, Project, Purpose, Review, Trace
+from traces_app.models import Answer, Cause, Draw, Project, Purpose, Review, Score, Trace
 from traces_app.vocabulary import CauseGroup, Outcome
 
 
@@ -45,36 +44,47 @@ def saved_project(project: Project) -> SavedProject:
 
 def saved_traces(trace_pks: Sequence[int]) -> dict[int, SavedTrace]:
     """In a fixed number of queries. It opens their payloads, so give it few at a time."""
-    reviews = Prefetch("reviews", Review.objects.select_related("cause"))
     traces = Trace.objects.filter(pk__in=trace_pks).select_related("chance", "opinion__cause")
-    traces = traces.prefetch_related("scores", "draws", "answers", reviews)
-    traces = traces.prefetch_related(Prefetch("issue_choices", choices_to_save()))
-    stored = load_requests(trace_pks)
-    return {trace.pk: _trace(trace, stored[trace.pk]) for trace in traces}
+    traces = traces.prefetch_related(
+        *(Prefetch(name, rows, to_attr=f"all_{name}") for name, rows in _entries().items())
+    )
+    packed = load_packed(trace_pks)
+    return {trace.pk: _trace(trace, *packed[trace.pk]) for trace in traces}
 
 
-def _trace(trace: Trace, stored: StoredTrace) -> SavedTrace:
-    had_grade = {draw.purpose: draw.had_grade for draw in trace.draws.all()}
+def _entries() -> dict[str, QuerySet[Any]]:
+    """They are fetched into plain lists, since a queryset for each trace would be far slower."""
+    return {
+        "scores": Score.objects.all(),
+        "draws": Draw.objects.all(),
+        "answers": Answer.objects.all(),
+        "reviews": Review.objects.select_related("cause"),
+        "issue_choices": choices_to_save(),
+    }
+
+
+def _trace(trace: Any, spans: bytes, logs: bytes) -> SavedTrace:
+    had_grade = {draw.purpose: draw.had_grade for draw in trace.all_draws}
     return SavedTrace(
         trace.trace_id,
         trace.first_received_at,
         Outcome(trace.outcome) if trace.outcome else None,
         SavedLabels(**trace.labels) if trace.labels else None,
-        [_copied(score, SavedScore) for score in trace.scores.all()],
-        [_review(review) for review in trace.reviews.all()],
+        [_copied(score, SavedScore) for score in trace.all_scores],
+        [_review(review) for review in trace.all_reviews],
         sorted(had_grade),
-        _packed(stored.spans),
-        _packed(stored.logs),
+        spans,
+        logs,
         chance=_copied(getattr(trace, "chance", None), SavedChance | None),
         had_grade=had_grade.get(Purpose.GRADE),
         opinion=_copied(getattr(trace, "opinion", None), SavedOpinion | None),
-        answers=[_copied(answer, SavedAnswer) for answer in trace.answers.all()],
-        issue_choices=[saved_choice(each) for each in trace.issue_choices.all()],
+        answers=[_copied(answer, SavedAnswer) for answer in trace.all_answers],
+        issue_choices=[saved_choice(each) for each in trace.all_issue_choices],
     )
 
 
 def _copied(source: object, shape: Any) -> Any:
-    return msgspec.convert(source, shape, from_attributes=True)
+    return source and msgspec.convert(source, shape, from_attributes=True)
 
 
 def _cause(cause: Cause, merged_into: str | None = None) -> SavedCause:
@@ -85,8 +95,3 @@ def _cause(cause: Cause, merged_into: str | None = None) -> SavedCause:
 def _review(review: Review) -> SavedReview:
     fields = {name: getattr(review, name) for name in SavedReview.__struct_fields__}
     return _copied(fields | {"cause": review.cause and _cause(review.cause)}, SavedReview)
-
-
-def _packed(request: Any) -> bytes:
-    encoded = request.SerializeToString()
-    return zstd.compress(encoded) if encoded else b""

@@ -72,8 +72,11 @@ def plain_value(value: AnyValue) -> Any:
     return getattr(value, kind)
 
 
-def plain_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
-    status, events = span.status, span.events
+def plain_span(
+    span: trace_pb2.Span, resource: Attributes, scope: str, *, with_content: bool = True
+) -> Span:
+    """Its content is its attributes and events, which take most of the time and memory."""
+    status, events = span.status, with_content and span.events
     return Span(
         trace_id=span.trace_id.hex(),
         span_id=span.span_id.hex(),
@@ -81,7 +84,7 @@ def plain_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
         name=span.name,
         start_ns=span.start_time_unix_nano,
         end_ns=span.end_time_unix_nano,
-        attributes=plain_attributes(span.attributes),
+        attributes=plain_attributes(span.attributes) if with_content else {},
         resource=resource,
         scope=scope,
         failed=status.code == _ERROR,
@@ -89,20 +92,6 @@ def plain_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
         events=[_event(event) for event in events] if events else [],
         dropped_attributes=span.dropped_attributes_count,
         has_remote_parent=has_remote_parent(span),
-    )
-
-
-def span_outline(span: trace_pb2.Span) -> Span:
-    """Without its attributes and events, which take most of the time and memory."""
-    return Span(
-        trace_id=span.trace_id.hex(),
-        span_id=span.span_id.hex(),
-        parent_id=None if is_root(span) else span.parent_span_id.hex(),
-        name=span.name,
-        start_ns=span.start_time_unix_nano,
-        end_ns=span.end_time_unix_nano,
-        attributes={},
-        failed=span.status.code == _ERROR,
     )
 
 

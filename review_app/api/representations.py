@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from ingest.transcript import Step
 from metrics_app.analysis import Examined, examine
+from metrics_app.analysis.stored_runs import STEP_VERDICT
 from metrics_app.risk.stored import current_scorer, reasons_for
 from metrics_app.suggestions import suggest_for_runs
 from metrics_app.verdicts.shapes import StepVerdict
@@ -33,9 +34,6 @@ _OF_STEP = (
     *("tool", "arguments", "result", "intervention", "paused", "incomplete", "impossible_times"),
     *("denial", "proposed_arguments"),
     *("model", "input_tokens", "output_tokens", "cost", "duration_ms", "source_index"),
-)
-_OF_VERDICT = (
-    *("role", "status", "failure", "choice", "choice_reason", "arguments_match", "loop_start"),
 )
 
 
@@ -75,19 +73,21 @@ def run_with_steps_json(run: Run, reader: Reader) -> Json:
     return listed[0] | steps_json(examine(run))
 
 
-def steps_json(examined: Examined) -> Json:
+def steps_json(examined: Examined, verdicts: Sequence[StepVerdict] | None = None) -> Json:
     """The fields that need the run's payloads: its steps, and its request and answer uncut."""
-    in_full = {
-        "request": examined.transcript.request,
-        "final_answer": examined.transcript.final_answer,
-        "steps": [_step_json(*pair) for pair in examined.steps()],
+    transcript = examined.transcript
+    return {
+        "request": storable_value(transcript.request),
+        "final_answer": storable_value(transcript.final_answer),
+        "steps": list(map(_step_json, transcript.steps, verdicts or examined.verdict.steps)),
     }
-    return storable_value(in_full)
 
 
 def _step_json(step: Step, judged: StepVerdict) -> Json:
-    error = step.error.message if step.error and step.error.message else judged.error
-    return _pick(step, _OF_STEP) | _pick(judged, _OF_VERDICT) | {"error": error}
+    fields = _pick(step, _OF_STEP) | _pick(judged, STEP_VERDICT)
+    if step.error and step.error.message:
+        fields["error"] = step.error.message
+    return fields | {name: storable_value(value) for name, value in fields.items() if value}
 
 
 def _issue_numbers(run_pks: Sequence[int]) -> defaultdict[int, list[int]]:

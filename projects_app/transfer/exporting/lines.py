@@ -11,6 +11,7 @@ from ingest.exporting.saved import VERSION
 from ingest.exporting.saving import saved_project, saved_traces
 from metrics_app.analysis import examine_runs
 from metrics_app.analysis.garbage import without_garbage_collection
+from metrics_app.analysis.stored_runs import stored_step_verdicts
 from projects_app.transfer.exporting.batches import batches_of_spans
 from review_app.api.representations import runs_json, steps_json
 from traces_app.filtering.selection import Selection
@@ -41,18 +42,20 @@ def run_lines(selection: Selection, map_batches: MapBatches = map) -> Iterator[b
 def _lines_of(project_pk: int, run_pks: list[int]) -> list[bytes]:
     lines = []
     listed = {run["trace_id"]: run for run in runs_json(run_pks)}
-    for group in examine_runs(Project.objects.get(pk=project_pk), run_pks):
+    project = Project.objects.get(pk=project_pk)
+    for group in examine_runs(project, run_pks):
+        verdicts = stored_step_verdicts(project, group)
         saved = saved_traces([trace.pk for examined in group for trace in examined.traces])
         for examined in group:
             if run := listed.get(examined.traces[0].trace_id):
                 traces = [saved[trace.pk] for trace in examined.traces if trace.pk in saved]
                 own = {"misstep_export": VERSION, "traces": traces}
-                lines.append(json_line(run | steps_json(examined) | own))
+                lines.append(json_line(run | steps_json(examined, verdicts.get(examined.pk)) | own))
     return lines
 
 
 def json_line(value: Any) -> bytes:
     line = msgspec.json.encode(value)
-    for character, escape in _LINE_BREAKS.items():
+    for character, escape in () if line.isascii() else _LINE_BREAKS.items():
         line = line.replace(character, escape)
     return line + b"\n"

@@ -5,15 +5,17 @@ import csv
 import io
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from ingest.importers.files.sources import from_paths
 from ingest.importers.shapes import Options
-from metrics_app.analysis import drain
+from metrics_app.analysis import drain, examine, examining
 from metrics_app.figures.metrics import measure
 from projects_app.transfer.exporting import lines, table
 from projects_app.transfer.importing import import_sources
+from review_app.api.representations import steps_json
 from tests.cast import Script, record
 from tests.ingest.importers import samples
 from tests.ingest.importers.test_properties import AWKWARD, places, replaced
@@ -132,6 +134,19 @@ def test_lines_are_read_back_whole(worked_on, empty, monkeypatch):
         before = list(project.traces.order_by("pk").values_list("revision", flat=True))
         assert bring(project, exported).new_spans == 0
         assert list(project.traces.order_by("pk").values_list("revision", flat=True)) == before
+
+
+def test_lines_hold_the_steps_as_judged_and_judge_only_pending_runs(worked_on, monkeypatch):
+    plain = record(worked_on, Script().call("get_order", {"id": 7}).say("Done."))
+    set_outcome(plain.first_trace, "failure")
+    worked_on.refresh_from_db()
+    expected = {run.trace_id: steps_json(examine(run))["steps"] for run in worked_on.runs.all()}
+    judge = Mock(wraps=examining.judge)
+    monkeypatch.setattr(examining, "judge", judge)
+
+    exported = {each["trace_id"]: each["steps"] for each in records_of(take(worked_on))}
+
+    assert (exported, judge.call_count) == (expected, 1)
 
 
 def test_one_line_alone_brings_its_cause(worked_on, empty):
