@@ -22,7 +22,7 @@ from metrics_app.risk.stored import current_scorer, reasons_for
 from traces_app.access.gates import Role, project_page
 from traces_app.filtering.selection import Selection, page_url
 
-_MANY_RUNS = 10_000
+_MANY_RUNS = 2000
 _LIKELY_FAILURES = 5
 
 

@@ -96,8 +96,9 @@ class SumTable(Generic[Shape]):
         return [len(terms) for terms in _terms_by_field(self.shape)]
 
     def _add(self, keys: Collection[Key]) -> Shape:
-        widths, rows = self._widths, [self.rows[key] for key in keys]
-        sums = map(sum, zip([0] * sum(widths), *rows, strict=True))
+        widths = self._widths
+        rows = [self.rows[key] for key in keys] or [[0] * sum(widths)]
+        sums = map(sum, zip(*rows, strict=True)) if len(rows) > 1 else iter(rows[0])
         values = [next(sums) if n == 1 else Clusters(*islice(sums, n)) for n in widths]
         samples = [self.samples[key] for key in keys if key in self.samples]
         return self.shape(*values, **({"sample": Sample.joined(samples)} if samples else {}))
@@ -135,11 +136,11 @@ def grouped_sql(source: str, keys: Sequence[str], sums: Sequence[str]) -> str:
     return f"SELECT {', '.join([*keys, *sums])} FROM {source} GROUP BY {', '.join(keys) or '()'}"
 
 
-@cache
 def terms_of(shape: type[Sums]) -> list[_Term]:
     return [term for terms in _terms_by_field(shape) for term in terms]
 
 
+@cache
 def _terms_by_field(shape: Any) -> list[list[_Term]]:
     return [each.metadata["terms"] for each in fields(shape) if each.metadata]
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, F, Q, Sum
 
 from metrics_app.figures.adding import Sums, SumTable, clustered
 from metrics_app.figures.efficiency import WITHOUT_TASK
-from metrics_app.figures.rollups.of_tasks import TaskTotals
+from metrics_app.figures.rollups.task_totals import TaskTotals
 from metrics_app.figures.sums import KNOWN_STOPS, RUNS, Cuts, OwnSums
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion
-from traces_app.filtering.across_runs import Rows
 from traces_app.filtering.metric_filters import JUDGED
 from traces_app.filtering.selection import Selection
 from traces_app.vocabulary import RIGHT_STOPS, Outcome, Stop
@@ -53,16 +52,16 @@ class TaskSums(Sums):
     rules: Clusters = clustered("rules_hits", "rules_trials")
 
 
-def _totals_of_each_task(runs: Rows, **groups: Any) -> Rows:
-    totals = {
+TASKS = TaskTotals(
+    "tasks",
+    TaskSums,
+    task=F("task_key"),
+    totals={
         f"{name}_{part}": total
         for name, pair in _HITS_AND_TRIALS.items()
         for part, total in zip(("hits", "trials"), pair, strict=True)
-    }
-    return runs.values("task_key", **groups).annotate(**totals)
-
-
-TASKS = TaskTotals("tasks", TaskSums, _totals_of_each_task)
+    },
+)
 
 
 def sum_tasks(selection: Selection, cuts: Cuts = None, **keys: Any) -> SumTable[TaskSums]:

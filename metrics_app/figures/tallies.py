@@ -4,16 +4,18 @@ from collections import defaultdict
 from typing import Any
 
 from metrics_app.figures.adding import Counted, SumTable, add_up
-from metrics_app.figures.rollups.of_tasks import TaskTotals
+from metrics_app.figures.rollups.task_totals import TaskTotals
 from metrics_app.statistics.trials import Tally
-from traces_app.filtering.across_runs import Runs
-from traces_app.filtering.metric_filters import by_task_and_variant
+from traces_app.filtering.across_runs import HAS_TASK, TRIALS_KEY, Runs
+from traces_app.filtering.metric_filters import JUDGED, TRIAL_COUNTS
 from traces_app.filtering.selection import Selection
 
 TALLIES = TaskTotals(
     "tallies",
     Counted,
-    per_task=lambda runs, **groups: by_task_and_variant(runs).annotate(**groups),
+    task=TRIALS_KEY,
+    totals=TRIAL_COUNTS,
+    counts=JUDGED & HAS_TASK,
     keys={"trials": int, "successes": int},
 )
 
@@ -24,7 +26,7 @@ def tallies_of(selection: Selection) -> list[Tally]:
 
 def tallies_of_runs(runs: Runs) -> list[Tally]:
     """For runs that no filter can select."""
-    return _in_order(add_up(Counted, by_task_and_variant(runs), *TALLIES.keys))
+    return _in_order(add_up(Counted, TALLIES.of_each_task(runs), *TALLIES.keys))
 
 
 def tallies_by(selection: Selection, key: Any) -> dict[Any, list[Tally]]:

@@ -51,6 +51,7 @@ COMPLEXITY_BANDS: dict[str, Range] = {
 _MIN_SUCCESSES_PER_TASK = 2
 MIN_SUCCESSES_PER_TYPE = 10
 TYPE_MINIMUM_PERCENTILE = 0.1
+_FEW_RUNS = 2000  # their tasks are quicker to look up by name than to find among all runs
 _RARELY_EMPTY_SHARE = 0.1
 _RARELY_EMPTY_RUNS = 20
 _LATEST_RUNS = 5000  # the sample in which rarely empty tools are found
@@ -123,6 +124,14 @@ def with_their_tasks(runs: Runs, peers: Runs) -> Rows:
     return _with_band(with_cte(tasks, select=joined), tasks.col.median).alias(
         fewest_of_task=Case(When(has_a_minimum, then=tasks.col.fewest))
     )
+
+
+def of_the_same_tasks(runs: Runs) -> Q:
+    """Keeps every run of these runs' tasks, and may keep others."""
+    tasks = list(runs.order_by().values_list("task_type", "task_id")[: _FEW_RUNS + 1])
+    if len(tasks) > _FEW_RUNS:
+        return among(F("task_key"), runs.order_by().values("task_key"))
+    return Q(task_type__in={task[0] for task in tasks}, task_id__in={task[1] for task in tasks})
 
 
 def with_complexity(runs: Runs) -> Runs:

@@ -27,6 +27,11 @@ GRADED_AT_RANDOM = Q(
     among(F("pk"), Draw.objects.filter(purpose=Purpose.GRADE).values("trace__run")),
 )
 
+TRIAL_COUNTS = {
+    "trials": Count("*"),
+    "successes": Count("outcome", filter=Q(outcome=Outcome.SUCCESS)),
+}
+
 _COUNTED_IN = {
     "success": JUDGED,
     "action_selection": Q(has_reference=True, choices_judged__gt=0),
@@ -81,9 +86,7 @@ def by_task_and_variant(runs: Runs, *names: str) -> Rows:
     """
     judged = runs.filter(JUDGED, task_id__isnull=False).order_by()
     tasks = judged.values(*names) if names else judged.values(trials_key=TRIALS_KEY)
-    return tasks.annotate(
-        trials=Count("*"), successes=Count("outcome", filter=Q(outcome=Outcome.SUCCESS))
-    )
+    return tasks.annotate(**TRIAL_COUNTS)
 
 
 def flaky_tasks(runs: Runs, *names: str) -> Rows:

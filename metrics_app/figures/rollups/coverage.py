@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import DateTimeField, Func, Q, QuerySet
 
 from metrics_app.models import RollupRow
 from traces_app.database.raw_queries import fetch
@@ -12,9 +12,17 @@ from traces_app.filtering.fields import has_label, read_end, read_moment, read_y
 from traces_app.filtering.selection import Selection
 
 # Raise this when any `Rollup` is added or changed. The stored ones are then ignored and refilled.
-ROLLUP_VERSION = 3
+ROLLUP_VERSION = 4
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+HOUR_OF_RUN, DAY_OF_RUN = (
+    Func(
+        "occurred_at",
+        template=f"date_trunc('{unit}', %(expressions)s, 'UTC')",
+        output_field=DateTimeField(),
+    )
+    for unit in ("hour", "day")
+)
 LABELS = ("task_type", "variant", "environment", "model")
 _FILTERS = {*LABELS, "has_times", "since", "until"}
 

@@ -8,8 +8,9 @@ from metrics_app.figures.efficiency import LENGTHS, TASK_EFFICIENCY
 from metrics_app.figures.extents import EXTENTS
 from metrics_app.figures.failures import FAILURES
 from metrics_app.figures.latency import LATENCY
-from metrics_app.figures.rollups.of_tasks import TaskRollup, TaskTotals
+from metrics_app.figures.rollups.of_tasks import TaskRollup
 from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.rollups.task_totals import TaskTotals
 from metrics_app.figures.sums import RUNS, TASK_RUNS
 from metrics_app.figures.tallies import TALLIES
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
@@ -32,6 +32,7 @@ WATCHED_COLUMNS = (
     *("trace_id", "trial", "interventions", "first_intervention"),
     *("input_tokens", "output_tokens", "scores"),
 )
+DIVIDING_LABELS = tuple(label for label in LABELS if label != "task_type")
 _KEY_TYPES = {str: ("text", TextField), int: ("bigint", IntegerField), bool: ("bool", BooleanField)}
 
 
@@ -64,12 +65,22 @@ class Rollup(Generic[Shape]):
         """
         known = {*LABELS, "has_times", *self.keys, *(() if cuts is None else ["occurred_at"])}
         stored, live = ALL_LIVE
-        if Q(*expressions.values()).referenced_base_fields <= known:
+        if (named := Q(*expressions.values()).referenced_base_fields) <= known:
             stored, live = self.coverage(selection, cuts or ())
-        parts = [] if stored is None else [self.stored_sql(stored, keys, expressions, where)]
+        read = {*selection.filters, *keys, *named}
+        parts = []
+        if stored is not None:
+            is_divided = any(label in read or label in where for label in DIVIDING_LABELS)
+            rollup = self if is_divided else self.by_task_type
+            parts.append(rollup.stored_sql(stored, keys, expressions, where))
         if live is not None:
             parts.append(self.live_sql(self.runs(selection, live), keys, expressions, where))
         return self.joined(parts, [*keys, *expressions], is_stored=live is None)
+
+    @cached_property
+    def by_task_type(self) -> "Rollup[Shape]":
+        """The same sums over all `DIVIDING_LABELS`: far fewer rows, which serve most pages."""
+        return replace(self, name=f"{self.name} by task type")
 
     def coverage(self, selection: Selection, cuts: Collection[datetime]) -> Coverage:
         return coverage_of(selection, cuts)

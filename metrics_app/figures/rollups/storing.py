@@ -1,16 +1,16 @@
 """Recomputes rollups. Call its functions in a transaction that holds the project's lock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
-from django.db.models import DateTimeField, F, Func, Q, Value
+from django.db.models import F, Q, Value
 
 from metrics_app.figures.adding import terms_of
-from metrics_app.figures.rollups.coverage import DAY, HOUR, LABELS, during
+from metrics_app.figures.rollups.coverage import DAY, DAY_OF_RUN, HOUR, HOUR_OF_RUN, LABELS, during
 from metrics_app.figures.rollups.listed import ROLLUPS, TASK_ROLLUPS, TASK_TOTALS
-from metrics_app.figures.rollups.of_tasks import DIVISIONS, TaskTotals
-from metrics_app.figures.rollups.rollup import Rollup
+from metrics_app.figures.rollups.rollup import DIVIDING_LABELS, Rollup
+from metrics_app.figures.rollups.task_totals import DIVISIONS, TaskTotals
 from metrics_app.models import RolledProject, RollupRow
 from traces_app.database.raw_queries import Statement, fetch
 from traces_app.filtering.selection import Selection
@@ -20,14 +20,6 @@ from traces_app.models import Project
 BUSY_DAY_RUNS = 500
 
 _CELL = (*LABELS, "has_times")
-_HOUR, _DAY = (
-    Func(
-        "occurred_at",
-        template=f"date_trunc('{unit}', %(expressions)s, 'UTC')",
-        output_field=DateTimeField(),
-    )
-    for unit in ("hour", "day")
-)
 _TAKE_MARKS = """
     WITH taken AS (
         DELETE FROM metrics_app_changedhour WHERE project_id = %s AND hour = ANY(%s)
@@ -56,16 +48,16 @@ def roll_up_day(rolled: RolledProject, day: datetime, hours: Collection[datetime
             rolled.busy_days.append(day)
     rolled.save()
 
+    outdated = Q(is_day=True, occurred_at=day) | Q(changed, is_day=False)
+    RollupRow.objects.filter(outdated, project=project, rollup__in=_names_of(ROLLUPS)).delete()
     runs = project.runs.filter(changed)
     for rollup in ROLLUPS:
-        rows = RollupRow.objects.filter(project=project, rollup=rollup.name)
-        rows.filter(is_day=True, occurred_at=day).delete()
         if day in rolled.busy_days:
-            rows.filter(changed, is_day=False).delete()
-            _insert_hours_and_days(project, rollup, runs, whole_day)
+            _insert_hours_and_days(project, rollup, runs, changed, whole_day)
         else:
             added = rollup.live_sql(runs, _keys_of(rollup), {"period": Value(day)})
             _insert(project, rollup, added, is_day=True)
+            _insert_by_task_type(project, rollup, whole_day, is_day=True)
 
 
 def roll_up_task_types(rolled: RolledProject, task_types: Collection[str]) -> None:
@@ -74,15 +66,20 @@ def roll_up_task_types(rolled: RolledProject, task_types: Collection[str]) -> No
     rolled.stale_task_types = sorted(set(rolled.stale_task_types) - set(task_types))
     rolled.save()
 
-    names = [each.name for each in TASK_ROLLUPS]
+    names = _names_of(TASK_ROLLUPS)
     names += [each.stored_as(division).name for each in TASK_TOTALS for division in DIVISIONS]
+    names += [each.since.name for each in TASK_TOTALS]
     RollupRow.objects.filter(of_types, project=project, rollup__in=names).delete()
     for rollup in TASK_ROLLUPS:  # by the hour on every day, since any day may become busy
-        _insert_hours_and_days(project, rollup, rollup.runs(Selection(project), of_types), of_types)
+        runs = rollup.runs(Selection(project), of_types)
+        _insert_hours_and_days(project, rollup, runs, of_types, of_types)
     for totals in TASK_TOTALS:
         for division in DIVISIONS:
             added = _of_all_time(totals, project, of_types, ("task_type", *division))
             _insert(project, totals.stored_as(division), added, is_day=True)
+        hours = totals.hours_sql(project.runs.filter(of_types))
+        _insert(project, totals.since, _undivided(hours, "true AS has_times"), is_day=False)
+        _insert_days(project, totals.since, of_types)
 
 
 def _of_all_time(
@@ -95,12 +92,39 @@ def _of_all_time(
     return f"SELECT {columns}, * FROM ({sql}) AS totals", values
 
 
-def _insert_hours_and_days(project: Project, rollup: Rollup[Any], runs: Any, days: Q) -> None:
-    """The hours of these runs, and then the sums of all hourly rows that `days` keeps."""
-    keys = _keys_of(rollup)
-    _insert(project, rollup, rollup.live_sql(runs, keys, {"period": _HOUR}), is_day=False)
+def _insert_hours_and_days(
+    project: Project, rollup: Rollup[Any], runs: Any, hours: Q, days: Q
+) -> None:
+    """The `hours` of these runs, and then the sums of all hourly rows that `days` keeps."""
+    added = rollup.live_sql(runs, _keys_of(rollup), {"period": HOUR_OF_RUN})
+    _insert(project, rollup, added, is_day=False)
+    _insert_days(project, rollup, days)
+    _insert_by_task_type(project, rollup, hours, is_day=False)
+    _insert_by_task_type(project, rollup, days, is_day=True)
+
+
+def _insert_days(project: Project, rollup: Rollup[Any], days: Q) -> None:
     hourly = RollupRow.objects.filter(days, project=project, is_day=False)
-    _insert(project, rollup, rollup.stored_sql(hourly, keys, {"period": _DAY}), is_day=True)
+    added = rollup.stored_sql(hourly, _keys_of(rollup), {"period": DAY_OF_RUN})
+    _insert(project, rollup, added, is_day=True)
+
+
+def _insert_by_task_type(project: Project, rollup: Rollup[Any], only: Q, *, is_day: bool) -> None:
+    rows = RollupRow.objects.filter(only, project=project, is_day=is_day)
+    keys = [key for key in _keys_of(rollup) if key not in DIVIDING_LABELS]
+    added = rollup.stored_sql(rows, keys, {"period": F("occurred_at")})
+    _insert(project, rollup.by_task_type, _undivided(added), is_day=is_day)
+
+
+def _undivided(added: Statement, *columns: str) -> Statement:
+    """With these further columns, and null for the labels that its sums are not divided by."""
+    sql, values = added
+    labels = (f"NULL::text AS {label}" for label in DIVIDING_LABELS)
+    return f"SELECT {', '.join([*labels, *columns])}, * FROM ({sql}) AS totals", values
+
+
+def _names_of(rollups: Iterable[Rollup[Any]]) -> list[str]:
+    return [each.name for rollup in rollups for each in (rollup, rollup.by_task_type)]
 
 
 def _keys_of(rollup: Rollup[Any]) -> list[str]:

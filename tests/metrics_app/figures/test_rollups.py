@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from ingest.storage import store_traces
 from metrics_app.analysis import drain
+from metrics_app.figures.alike_trials import sum_tasks
 from metrics_app.figures.breakdown import break_down
 from metrics_app.figures.extents import extents
 from metrics_app.figures.latency import MAX_ERROR, latencies
@@ -24,6 +25,7 @@ from metrics_app.figures.rollups import due, jobs, storing
 from metrics_app.figures.rollups.listed import ROLLUPS, TASK_ROLLUPS
 from metrics_app.figures.rollups.rollup import WATCHED_COLUMNS
 from metrics_app.figures.sections import SECTIONS
+from metrics_app.figures.tallies import tallies_by
 from metrics_app.figures.tools import failing_tools, tools
 from metrics_app.models import ChangedHour, RolledProject, RollupRow
 from review_app.causes.editing import merge_cause
@@ -239,6 +241,24 @@ def test_every_figure_equals_the_live_one_after_any_history(project, seed):
             stored = figures(selection, by)
             with without_rollups():
                 assert stored == figures(selection, by), (some, selection.query, by)
+
+
+def test_totals_over_tasks_since_any_moment_equal_the_live_ones(project):
+    history = History(project, Random(0))
+    history.ingest(60)
+    drain(project)
+    history.roll_up()
+
+    def totals(since):
+        selection, key = Selection.of(project, {"since": since.isoformat()}), F("task_type")
+        return sum_tasks(selection, group_key=key).by(), tallies_by(selection, key)
+
+    moments = [START + timedelta(minutes=minutes) for minutes in (20, 360, 540, 1000, 2000)]
+    stored = list(map(totals, moments))
+    with without_rollups():
+        assert stored == list(map(totals, moments))
+    RollupRow.objects.filter(rollup__endswith="since").delete()
+    assert totals(moments[1]) != stored[1]
 
 
 def test_stored_rows_answer_until_their_hour_changes(project):
