@@ -67,7 +67,6 @@ PAGES = {
     "panels/consistency": "GET viewer",
     "compare": "GET viewer",
     "compare/pairs": "GET viewer",
-    "compare/usage": "GET viewer",
     "compare/critic": "GET viewer",
     "runs": "GET viewer",
     "runs/matching-steps": "GET viewer",

@@ -179,7 +179,7 @@ def _pages_of_figures() -> Iterator[Page]:
     panels = [f"panels/{name}" for name in _PANELS]
     panels += [f"panels/{name}?{refunds}" for name in ("actions", "compounding", "consistency")]
     yield Page("Their panels", [*panels, "runs/matching-steps?step=tool:find_order,kind:tool"], 200)
-    parts = ("", "/usage", "/critic")
+    parts = ("", "/critic")
     yield Page("Compare and its panels", [f"compare{part}?{_SIDES}" for part in parts], 200)
 
 

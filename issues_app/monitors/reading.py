@@ -10,7 +10,7 @@ from ingest.transcript import Ending
 from issues_app.issues.history import FRESH_FOR
 from issues_app.models import Checkpoint
 from issues_app.monitors.watcher import Observation
-from metrics_app.pilot.observing import before_review
+from metrics_app.pilot.parts import before_review
 from traces_app.models import Project, Run
 from traces_app.vocabulary import Outcome
 

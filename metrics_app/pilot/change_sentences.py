@@ -7,7 +7,6 @@ from django.utils.text import get_text_list
 
 from metrics_app.pilot.changes import Change
 from metrics_app.pilot.measures import MEASURES
-from metrics_app.pilot.observing import MAX_TESTED_RUNS, Observed
 from metrics_app.pilot.sides import Sides
 from traces_app.text import counted
 
@@ -24,8 +23,9 @@ _OUTCOME_NOTES = {
 }
 
 
-def headline(sides: Sides, changes: Sequence[Change], old: Observed, new: Observed) -> str:
+def headline(sides: Sides, changes: Sequence[Change]) -> str:
     """Names the worse changes first."""
+    old, new = (census.total for census in sides.censuses)
     when = sides.split and timezone.localtime(sides.split).strftime("%Y-%m-%d %H:%M %Z")
     if not (old.runs and new.runs):
         empty = sides.candidate if old.runs else sides.baseline
@@ -43,7 +43,7 @@ def headline(sides: Sides, changes: Sequence[Change], old: Observed, new: Observ
     return f"{where}, {get_text_list([*named], 'and')}."
 
 
-def notes(changes: Sequence[Change], old: Observed, new: Observed) -> Iterator[str]:
+def notes(changes: Sequence[Change]) -> Iterator[str]:
     tasks = max((each.tasks for each in changes), default=0)
     if not tasks:
         return
@@ -55,8 +55,6 @@ def notes(changes: Sequence[Change], old: Observed, new: Observed) -> Iterator[s
     basis = next((each.basis for each in changes if each.metric == "success"), None)
     if basis in _OUTCOME_NOTES:
         yield _OUTCOME_NOTES[basis]
-    if max(old.runs, new.runs) > MAX_TESTED_RUNS:
-        yield f"The tests use a random {MAX_TESTED_RUNS:,} runs of a side that has more."
 
 
 def _clause(change: Change) -> str:

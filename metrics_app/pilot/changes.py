@@ -7,13 +7,16 @@ from typing import Literal
 
 from metrics_app.figures.groups import only_failures_seen
 from metrics_app.pilot.measures import MEASURES, Measure
-from metrics_app.pilot.observing import Basis, Observed, is_count
+from metrics_app.pilot.measuring import Measured, measure_sides
+from metrics_app.pilot.observing import Side
+from metrics_app.pilot.parts import Basis, Key
+from metrics_app.pilot.sides import Sides
 from metrics_app.statistics.comparisons import significant
-from metrics_app.statistics.shuffling import difference
 from traces_app.filtering.metric_filters import COUNTED_METRICS, FELL_SHORT
+from traces_app.models import Draw, Purpose
 
-_NEED_OUTCOMES = ("success", "step_efficiency", "stop_correctness")
 _MOST_RUNS = 4 / 5
+_NEED_OUTCOMES = ("success", "step_efficiency", "stop_correctness")
 _BASIS_FILTERS: dict[Basis | None, dict[str, str]] = {
     "sample": {"graded": "true"},
     "stated": {"has_grade": "true"},
@@ -47,45 +50,62 @@ class Change:
         return self.result in ("better", "worse")
 
 
-def find_changes(old: Observed, new: Observed) -> list[Change]:
+def find_changes(sides: Sides) -> list[Change]:
+    outcome_bases, action_basis = _outcome_bases(sides), _action_basis(sides)
+    measured = measure_sides(
+        sides, dict.fromkeys(key for each in outcome_bases for key in _keys(each, action_basis))
+    )
+    old, new = measured.old, measured.new
+    outcome_basis = next((each for each in outcome_bases if _is_usable(each, old, new)), None)
     changes = [
-        _compare(metric, basis, old, new)
-        for metric, basis in _bases(old, new)
-        if old.count(metric, basis) or new.count(metric, basis)
+        _compare(*key, measured)
+        for key in _keys(outcome_basis, action_basis)
+        if old.count(*key) or new.count(*key)
     ]
     p_values = {each.metric: each.p_value for each in changes if each.p_value is not None}
     passed = dict(zip(p_values, significant(list(p_values.values())), strict=True))
     return [_with_direction(each) if passed.get(each.metric) else each for each in changes]
 
 
-def _bases(old: Observed, new: Observed) -> Iterator[tuple[str, Basis | None]]:
-    outcomes = _outcome_basis(old, new)
-    has_references = all(side.count("action_selection", "reference") for side in (old, new))
+def _keys(outcome_basis: Basis | None, action_basis: Basis) -> Iterator[Key]:
     for metric in MEASURES:
         if metric == "action_selection":
-            yield metric, "reference" if has_references else "rules"
+            yield metric, action_basis
         elif metric not in _NEED_OUTCOMES:
             yield metric, None
-        elif outcomes:
-            yield metric, outcomes
+        elif outcome_basis:
+            yield metric, outcome_basis
 
 
-def _outcome_basis(*sides: Observed) -> Basis | None:
-    """Crashes are always known, so they count only where most other outcomes are known too."""
-    if all(side.count("success", "known") >= _MOST_RUNS * side.runs for side in sides):
-        return "known"
-    if all(side.count("success", "sample") for side in sides):
-        return "sample"
-    stated = [(*side.sums["success", "stated"], side.runs) for side in sides]
-    if any(only_failures_seen(int(hits), int(n - hits), runs) for hits, n, runs in stated):
-        return None
-    return "stated"
+def _action_basis(sides: Sides) -> Basis:
+    return (
+        "reference" if all(each.total.choices_by_reference for each in sides.censuses) else "rules"
+    )
 
 
-def _compare(metric: str, basis: Basis | None, old: Observed, new: Observed) -> Change:
-    key, measure = (metric, basis), MEASURES[metric]
-    change = Change(metric, basis, _figure(metric, basis, old), _figure(metric, basis, new))
-    found = difference(old.observations(key), new.observations(key), step=int(is_count(metric)))
+def _outcome_bases(sides: Sides) -> list[Basis]:
+    """The best first. Crashes are always known, so they count only where most outcomes are."""
+    if all(
+        each.total.judged_before_review >= _MOST_RUNS * each.total.runs for each in sides.censuses
+    ):
+        return ["known"]
+    draws = Draw.objects.filter(purpose=Purpose.GRADE, trace__project=sides.selection.project)
+    return ["sample", "stated"] if draws.exists() else ["stated"]
+
+
+def _is_usable(basis: Basis, *sides: Side) -> bool:
+    counts = [(*side.sums["success", basis], side.runs) for side in sides]
+    if basis == "sample":
+        return all(n for _, n, _ in counts)
+    return basis == "known" or not any(
+        only_failures_seen(int(hits), int(n - hits), runs) for hits, n, runs in counts
+    )
+
+
+def _compare(metric: str, basis: Basis | None, measured: Measured) -> Change:
+    before, after = (_figure(metric, basis, side) for side in (measured.old, measured.new))
+    change, measure = Change(metric, basis, before, after), MEASURES[metric]
+    found = measured.difference((metric, basis))
     if not found:
         return change
     gap = found.after - found.before
@@ -100,7 +120,7 @@ def _compare(metric: str, basis: Basis | None, old: Observed, new: Observed) -> 
     )
 
 
-def _figure(metric: str, basis: Basis | None, side: Observed) -> Figure:
+def _figure(metric: str, basis: Basis | None, side: Side) -> Figure:
     total, count = side.sums[metric, basis]
     name = "action_upper_bound" if basis == "rules" else metric
     counted_in = "tool_success" if metric == "silent_failures" else name

@@ -1,11 +1,13 @@
 """Builds the pilot: the full comparison of two variants or two periods."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
+from itertools import chain
 
 from metrics_app.figures.groups import Group, overall
 from metrics_app.pilot import change_sentences, context, sentences
 from metrics_app.pilot.changes import Change, find_changes
-from metrics_app.pilot.critic import Critic, judge_critic, score_names
+from metrics_app.pilot.critic import Critic, judge_critic
 from metrics_app.pilot.effects import (
     Effect,
     TaskTypeEffect,
@@ -14,8 +16,8 @@ from metrics_app.pilot.effects import (
     effects_by_task_type,
 )
 from metrics_app.pilot.new_errors import NewError, find_new_errors
-from metrics_app.pilot.observing import observe
-from metrics_app.pilot.pairing import Usage, pair_sides, usage_of_pairs
+from metrics_app.pilot.pairing import Usage, pair_sides
+from metrics_app.pilot.scores import score_names
 from metrics_app.pilot.sides import Sides
 from metrics_app.pilot.unpaired import Unpaired, compare_unpaired
 from metrics_app.statistics.rates import Rate
@@ -55,11 +57,11 @@ class Comparison(Effect):
     ceilings: context.Ceilings
     by_first_intervention: list[context.Harm]
     by_interventions: list[context.Harm]
+    usage: list[Usage]
 
 
 @dataclass(frozen=True)
 class Pilot(Comparison, WhatChanged):
-    usage: list[Usage]
     baseline_metrics: Group
     candidate_metrics: Group
     critic: Critic | None
@@ -77,7 +79,6 @@ def pilot(
     return Pilot(
         **vars(what_changed(sides)),
         **vars(compare(sides)),
-        usage=usage_of_pairs(sides),
         baseline_metrics=overall(sides.old, sides.baseline),
         candidate_metrics=overall(sides.new, sides.candidate),
         critic=None if split else _critic(sides, score),
@@ -85,14 +86,14 @@ def pilot(
 
 
 def what_changed(sides: Sides) -> WhatChanged:
-    old, new = observe(sides.old), observe(sides.new)
-    changes = find_changes(old, new)
-    new_errors, left_out = find_new_errors(old.selection, new.selection)
+    old, new = (census.total for census in sides.censuses)
+    changes = find_changes(sides)
+    new_errors, left_out = find_new_errors(sides.old, sides.new) if old.runs else ([], 0)
     return WhatChanged(
-        headline=change_sentences.headline(sides, changes, old, new),
+        headline=change_sentences.headline(sides, changes),
         changed=[each.metric for each in changes if each.is_clear],
         changes=changes,
-        change_notes=list(change_sentences.notes(changes, old, new)),
+        change_notes=list(change_sentences.notes(changes)),
         new_errors=new_errors,
         new_errors_left_out=left_out,
         baseline_runs=old.runs,
@@ -104,12 +105,13 @@ def what_changed(sides: Sides) -> WhatChanged:
 def compare(sides: Sides) -> Comparison:
     pairing = pair_sides(sides)
     pairs = pairing.judged
-    effect = effect_of(pairs, pairing.tasks)
+    effect = effect_of(pairs, sum(pairing.changes.values(), Counter()))
     task_types = effects_by_task_type(pairing)
-    unpaired = None if pairs else compare_unpaired(pairing.tasks)
+    trials = pairing.baseline_trials, pairing.candidate_trials
+    unpaired = None if pairs else compare_unpaired(*trials)
     periods = "the earlier period", "the later period"
     names = periods if sides.split else (sides.baseline, sides.candidate)
-    noise = context.noise_floor(pairing.tasks)
+    noise = context.noise_floor(chain(*pairing.baseline_trials.values()))
     return Comparison(
         **asdict(effect),
         baseline=sides.baseline,
@@ -130,10 +132,11 @@ def compare(sides: Sides) -> Comparison:
         by_interventions=context.harm_by(
             pairs, context.interventions_band, context.INTERVENTION_BANDS
         ),
+        usage=pairing.usage,
     )
 
 
 def _critic(sides: Sides, score: str | None) -> Critic | None:
     variants = [sides.baseline, sides.candidate]
-    score = score or next(iter(score_names(sides.selection.narrow(variant=variants))), None)
+    score = score or next(iter(score_names(sides.both)), None)
     return judge_critic(sides.selection, variants, score) if score else None

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from math import fsum
 
 from metrics_app.pilot.effects import Effect, count_cells
-from metrics_app.pilot.pairing import Pair, PairTally, TaskTally
+from metrics_app.pilot.pair_list import Pair
+from metrics_app.pilot.pairing import PairTally
 from metrics_app.statistics.rates import Rate, mean_share, proportion, ratio
+from metrics_app.statistics.trials import Tally
 
 # Each band's name, and its lowest value.
 FIRST_INTERVENTION_BANDS = {"0": 0, "1": 1, "2": 2, "3-4": 3, "5-9": 5, "10+": 10}
@@ -29,13 +31,12 @@ class Harm:
     recovery: Rate
 
 
-def noise_floor(tallies: Iterable[TaskTally]) -> Rate:
+def noise_floor(tallies: Iterable[Tally]) -> Rate:
     """How often two of the baseline's own trials of a task end differently. `n` counts tasks."""
     shares = []
-    for tally in tallies:
-        passed, trials = tally.baseline_successes, tally.baseline_trials
+    for trials, passed, tasks in tallies:
         if trials > 1:
-            shares.append((2 * passed * (trials - passed) / (trials * (trials - 1)), tally.tasks))
+            shares.append((2 * passed * (trials - passed) / (trials * (trials - 1)), tasks))
     return mean_share(
         sum(tasks for _, tasks in shares),
         fsum(share * tasks for share, tasks in shares),

@@ -7,11 +7,9 @@ from itertools import accumulate, pairwise
 from math import fsum
 from typing import Literal
 
-from django.db.models import CharField, Count, Expression, F, Func, Q
-
+from metrics_app.pilot.scores import values_of_risk, values_of_score
 from metrics_app.statistics.prediction import Scored, auroc
 from metrics_app.statistics.rates import Rate, proportion
-from traces_app.filtering.metric_filters import score_named
 from traces_app.filtering.selection import Selection
 from traces_app.vocabulary import Outcome
 
@@ -21,7 +19,6 @@ RISK = "risk"  # Misstep's own, unless the project has a score of this name
 
 _CALIBRATION_EDGES = (None, 0.2, 0.4, 0.6, 0.8, None)
 _THRESHOLDS = 9
-_SCORE_NAMES = 20
 
 
 @dataclass(frozen=True)
@@ -55,25 +52,14 @@ class Critic:
     query: str
 
 
-def score_names(selection: Selection) -> list[str]:
-    """Most common first. Grades and complaints are left out, since they are not predictions."""
-    settings = selection.project.settings
-    runs = selection.runs.filter(scores__isnull=False).exclude(outcome=Outcome.UNKNOWN)
-    names = runs.annotate(
-        name=Func(F("scores"), function="jsonb_object_keys", output_field=CharField())
-    )
-    counted = names.values_list("name").annotate(runs=Count("pk")).order_by("-runs", "name")
-    taken = {settings.grade_score, *settings.complaint_scores}
-    return [name for name, _ in counted[:_SCORE_NAMES] if name not in taken]
-
-
 def judge_critic(selection: Selection, variants: Sequence[str], score: str) -> Critic | None:
     """Uses the first variant that has the score, so list those without interventions first."""
     is_risk = score == RISK and not selection.project.runs.filter(scores__has_key=RISK).exists()
     for variant in variants:
-        of_variant = selection.narrow(variant=variant, outcome=[Outcome.SUCCESS, Outcome.FAILURE])
-        if scored := _scored(of_variant, F(RISK) if is_risk else score_named(score)):
-            return _critic(_Scores(of_variant, score, scored, is_risk), variant)
+        runs = selection.without("outcome").narrow(variant=variant)
+        if scored := values_of_risk(runs) if is_risk else values_of_score(runs, score):
+            judged = runs.narrow(outcome=[Outcome.SUCCESS, Outcome.FAILURE])
+            return _critic(_Scores(judged, score, scored, is_risk), variant)
     return None
 
 
@@ -92,18 +78,6 @@ class _Scores:
         span = "..".join("" if end is None else repr(end) for end in (low, high))
         within = {"risk": span} if self.is_risk else {"score": f"{self.name}:{span}"}
         return self.selection.narrow(**within).query
-
-
-def _scored(selection: Selection, score: Expression | F) -> list[Scored]:
-    counts = (
-        selection.runs.annotate(value=score)
-        .values_list("value")
-        .annotate(
-            failures=Count("pk", filter=Q(outcome=Outcome.FAILURE)),
-            successes=Count("pk", filter=Q(outcome=Outcome.SUCCESS)),
-        )
-    )
-    return [Scored(*row) for row in counts.order_by("value") if row[0] is not None]
 
 
 def _critic(scores: _Scores, variant: str) -> Critic:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from metrics_app.pilot.pairing import Cell, Pairing, PairTally, TaskTally
+from metrics_app.pilot.pairing import Cell, Pairing, PairTally
 from metrics_app.statistics import paired
 from metrics_app.statistics.comparisons import FALSE_ALARM_RATE, significant
 from metrics_app.statistics.rates import ratio
@@ -40,7 +40,7 @@ class TaskTypeEffect(Effect):
     advice: Advice  # "on" and "off" are significant after Holm's correction
 
 
-def effect_of(tallies: Iterable[PairTally], tasks: Iterable[TaskTally]) -> Effect:
+def effect_of(tallies: Iterable[PairTally], changes: Counter[paired.TaskChange]) -> Effect:
     """Of pairs whose outcomes are both known."""
     cells = count_cells(tallies)
     pairs = cells.total()
@@ -49,7 +49,6 @@ def effect_of(tallies: Iterable[PairTally], tasks: Iterable[TaskTally]) -> Effec
     disruption = ratio(cells["disrupted"], pairs - failed)
     delta = ratio(cells["recovered"] - cells["disrupted"], pairs)
 
-    changes = _changes(tasks)
     low, high = paired.gain_interval(changes) if pairs else (None, None)
     p_value = paired.permutation_p_value(changes) if pairs else None
     verdict = verdict_of(delta, p_value)
@@ -76,12 +75,10 @@ def effect_of(tallies: Iterable[PairTally], tasks: Iterable[TaskTally]) -> Effec
 
 def effects_by_task_type(pairing: Pairing) -> list[TaskTypeEffect]:
     """Those with the most pairs first."""
-    pairs, tasks = defaultdict(list), defaultdict(list)
+    pairs = defaultdict(list)
     for tally in pairing.judged:
         pairs[tally.task_type].append(tally)
-    for task in pairing.tasks:
-        tasks[task.task_type].append(task)
-    found = {name: effect_of(pairs[name], tasks[name]) for name in pairs}
+    found = {name: effect_of(pairs[name], pairing.changes[name]) for name in pairs}
     names = sorted(found, key=lambda name: (-found[name].pairs, name))
     effects = [found[name] for name in names]
     passed = significant([1.0 if each.p_value is None else each.p_value for each in effects])
@@ -102,14 +99,6 @@ def count_cells(tallies: Iterable[PairTally]) -> Counter[Cell]:
     for tally in tallies:
         cells[tally.cell] += tally.pairs
     return cells
-
-
-def _changes(tasks: Iterable[TaskTally]) -> Counter[paired.TaskChange]:
-    changes: Counter[paired.TaskChange] = Counter()
-    for tally in tasks:
-        if tally.pairs:
-            changes[paired.TaskChange(tally.gain, tally.pairs)] += tally.tasks
-    return changes
 
 
 def _break_even(recovery: float | None, disruption: float | None) -> float | None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Case, When
 
+from metrics_app.figures.adding import Counted
 from metrics_app.figures.failures import FAILURES
+from metrics_app.figures.rollups.rollup import Rollup
 from metrics_app.figures.steps import with_step
 from traces_app.filtering.selection import Selection
 from traces_app.filtering.signatures import Signature, signature_of_run
@@ -13,6 +15,21 @@ from traces_app.filtering.step_filter import ANY_VALUE
 from traces_app.vocabulary import FindingKind
 
 _LISTED = 10
+
+CRASHES = Rollup(
+    "crashes",
+    Counted,
+    keys={"tool": str, "error": str},
+    annotations={
+        "signature": Case(
+            When(finding_kinds__contains=[FindingKind.CRASH.value], then=signature_of_run())
+        )
+    },
+    per_run=f"""
+        SELECT signature[2] AS tool, signature[3] AS error
+        WHERE signature[1] = '{FindingKind.CRASH.value}'
+    """,
+)
 
 
 @dataclass(frozen=True)
@@ -26,8 +43,6 @@ class NewError:
 
 def find_new_errors(old: Selection, new: Selection) -> tuple[list[NewError], int]:
     """Those in the most runs, and how many more there are."""
-    if not old.runs.exists():
-        return [], 0
     counted = [
         (runs, is_crash, key)
         for is_crash, count in ((False, _failed_calls), (True, _crashes))
@@ -51,13 +66,7 @@ def _failed_calls(side: Selection) -> dict[Any, int]:
 
 
 def _crashes(side: Selection) -> dict[Any, int]:
-    crashed = side.runs.filter(finding_kinds__contains=[FindingKind.CRASH]).order_by()
-    counted = crashed.values(parts=signature_of_run()).annotate(runs=Count("*"))
-    return {
-        tuple(row["parts"][1:]): row["runs"]
-        for row in counted
-        if row["parts"] and row["parts"][0] == FindingKind.CRASH
-    }
+    return {key: runs for key, (runs,) in CRASHES.add_up(side, "tool", "error").rows.items()}
 
 
 def _query(side: Selection, is_crash: bool, tool: Any, error: Any) -> str:

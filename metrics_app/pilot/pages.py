@@ -13,9 +13,11 @@ from django.utils import timezone
 
 from metrics_app.dashboard.selecting import View, selects
 from metrics_app.pilot import charts, comparing, context
-from metrics_app.pilot.critic import RISK, judge_critic, score_names
+from metrics_app.pilot.critic import RISK, judge_critic
 from metrics_app.pilot.measures import change_row
-from metrics_app.pilot.pairing import Pair, list_pairs, usage_of_pairs
+from metrics_app.pilot.pair_list import Pair, PairList
+from metrics_app.pilot.pairing import PairTally
+from metrics_app.pilot.scores import score_names
 from metrics_app.pilot.sides import Sides, variants_of
 from metrics_app.pilot.usage_table import usage_row
 from traces_app.access.gates import Role, project_page
@@ -35,7 +37,7 @@ _CELL_NAMES = {
     "unknown": "Outcome unknown",
 }
 # The list of pairs takes each of these as a parameter, which may repeat.
-_PAIR_FILTERS: dict[str, Callable[[Pair], str | None]] = {
+_PAIR_FILTERS: dict[str, Callable[[Pair | PairTally], str | None]] = {
     "cell": lambda pair: pair.cell,
     "first_intervention": context.first_intervention_band,
     "interventions": context.interventions_band,
@@ -113,22 +115,15 @@ def _paired_parts(sides: Sides) -> dict[str, Any]:
             comparison.by_first_intervention,
             lambda band: sides.pairs_url(first_intervention=band, cell=succeeded),
         ),
+        "usage": [usage_row(vars(each)) for each in comparison.usage],
         "baseline_query": sides.old.query,
     }
 
 
 @_with_sides
-def usage_panel(request: HttpRequest, sides: Sides) -> HttpResponse:
-    usage = usage_of_pairs(sides)
-    return render(
-        request, "metrics_app/pilot/usage.html", {"rows": [usage_row(vars(each)) for each in usage]}
-    )
-
-
-@_with_sides
 def critic_panel(request: HttpRequest, sides: Sides) -> HttpResponse:
     variants = [sides.baseline, sides.candidate]
-    names = list(dict.fromkeys([*score_names(sides.selection.narrow(variant=variants)), RISK]))
+    names = list(dict.fromkeys([*score_names(sides.both), RISK]))
     chosen = request.GET.get("critic")
     name = chosen if chosen in names else next(iter(names), None)
     critic = judge_critic(sides.selection, variants, name) if name else None
@@ -145,12 +140,13 @@ def critic_panel(request: HttpRequest, sides: Sides) -> HttpResponse:
 
 @_with_sides
 def pairs(request: HttpRequest, sides: Sides) -> HttpResponse:
-    listed = list_pairs(sides)
-    if "cell" not in request.GET:
-        listed = [pair for pair in listed if pair.cell != "unknown"]
-    for name, value_of in _PAIR_FILTERS.items():
-        if wanted := request.GET.getlist(name):
-            listed = [pair for pair in listed if value_of(pair) in wanted]
+    def is_listed(pair: Pair | PairTally) -> bool:
+        if pair.cell == "unknown" and "cell" not in wanted:
+            return False
+        return all(_PAIR_FILTERS[name](pair) in values for name, values in wanted.items())
+
+    wanted = {name: request.GET.getlist(name) for name in _PAIR_FILTERS if name in request.GET}
+    listed: Any = PairList(sides, is_listed)
     page = Paginator(listed, _PAIRS_A_PAGE).get_page(request.GET.get("page"))
     runs = sides.selection.project.runs.in_bulk(
         [pk for pair in page for pk in (pair.baseline, pair.candidate)]

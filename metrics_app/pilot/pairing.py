@@ -1,22 +1,23 @@
-"""Pairs the runs of two sides by task type, task id and trial, and counts the pairs in SQL."""
+"""Counts the pairs of runs: how they ended, how their tasks changed, and what they cost."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from math import fsum
+from typing import Literal, NamedTuple, get_args
 
-from django.db.models import Case, F, FloatField, Q, When
-from django.db.models.functions import Cast
-
-from metrics_app.pilot.observing import before_review
+from metrics_app.pilot.census import Census
+from metrics_app.pilot.numbering import fetch_numbered
+from metrics_app.pilot.pair_rollup import Grouping, Json, PairRollup
 from metrics_app.pilot.sides import Sides
-from traces_app.database.raw_queries import fetch, sql_of
-from traces_app.filtering.across_runs import among
-from traces_app.filtering.selection import Selection
-from traces_app.models.runs import TASK_OR_RUN_KEY
-from traces_app.vocabulary import Outcome
+from metrics_app.statistics.paired import TaskChange
+from metrics_app.statistics.rates import ratio
+from metrics_app.statistics.trials import Tally
 
 Cell = Literal["both_succeed", "disrupted", "recovered", "both_fail", "unknown"]
 Measure = Literal["steps", "tokens", "cost", "duration_ms"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
+Trials = dict[str, list[Tally]]  # by task type: those with an outcome, paired or not
 
 _CELLS: dict[tuple[bool | None, bool | None], Cell] = {
     (True, True): "both_succeed",
@@ -25,65 +26,45 @@ _CELLS: dict[tuple[bool | None, bool | None], Cell] = {
     (False, False): "both_fail",
 }
 
-# Runs pair by task, trial number and repeat. A nightly suite sends the same trial number many
-# times, so repeats pair in order. If a task has no trial numbers, its runs are numbered from 0.
-# If only some of its runs have one, the others pair only with runs that also have none.
-_NUMBERED = """
-    SELECT *, coalesce(trial, CASE WHEN is_counted THEN nth - 1 ELSE -1 END) AS number,
-        CASE WHEN trial NOTNULL THEN nth WHEN is_counted THEN 1 ELSE -nth END AS repeat
-    FROM (
-        SELECT *, row_number() OVER (
-            PARTITION BY task, trial ORDER BY occurred_at, trace_id ROWS CURRENT ROW
-        ) AS nth
-        FROM ({runs}) AS runs
-    ) AS in_order
-"""
-
-# Each of these reads the two sides, numbered, as `old` and `new`.
-_TALLIES = """
+_SPENT = ", ".join(
+    f"old.spent_{name} AS old_{name}, new.spent_{name} AS new_{name}" for name in MEASURES
+)
+_SUMS_SPENT = ", ".join(
+    f"""json_build_array(
+        count(old_{name} + new_{name}),
+        coalesce(sum(old_{name}) FILTER (WHERE new_{name} NOTNULL), 0),
+        coalesce(sum(new_{name}) FILTER (WHERE old_{name} NOTNULL), 0)
+    )"""
+    for name in MEASURES
+)
+# Each row has a cell, the name of a list in that cell's result, and an entry of that list.
+_TALLIES = f"""
     , pairs AS (
-        SELECT task, coalesce(old.task_type, new.task_type) AS task_type,
-            old.passed AS was, new.passed AS now, new.first_intervention, new.interventions,
-            old.run NOTNULL AS in_baseline, new.run NOTNULL AS in_candidate
+        SELECT task, coalesce(old.cell, new.cell) AS cell, old.passed AS was, new.passed AS now,
+            old.first_intervention AS old_first, old.interventions AS old_interventions,
+            new.first_intervention AS new_first, new.interventions AS new_interventions, {_SPENT}
         FROM old FULL JOIN new USING (task, number, repeat)
-    ), pair_tallies AS (
-        SELECT task_type, was, now, first_intervention, interventions, count(*) AS pairs
-        FROM pairs WHERE in_baseline AND in_candidate GROUP BY 1, 2, 3, 4, 5
     ), tasks AS (
-        SELECT task_type,
-            count(*) FILTER (WHERE was) AS baseline_successes, count(was) AS baseline_trials,
-            count(*) FILTER (WHERE now) AS candidate_successes, count(now) AS candidate_trials,
-            coalesce(sum(now::int - was::int), 0) AS gain, count(was = now) AS pairs
-        FROM pairs GROUP BY task, task_type
-    ), task_tallies AS (
-        SELECT *, count(*) AS tasks FROM tasks GROUP BY 1, 2, 3, 4, 5, 6, 7
+        SELECT cell, sum(now::int - was::int) AS gain, count(was = now) AS pairs,
+            count(was) AS old_trials, count(*) FILTER (WHERE was) AS old_successes,
+            count(now) AS new_trials, count(*) FILTER (WHERE now) AS new_successes
+        FROM pairs GROUP BY task, cell
     )
-    SELECT (SELECT json_agg(pair_tallies) FROM pair_tallies),
-        (SELECT json_agg(task_tallies) FROM task_tallies),
-        count(*) FILTER (WHERE NOT in_candidate), count(*) FILTER (WHERE NOT in_baseline)
-    FROM pairs
+    SELECT cell, 'pairs', json_build_array(
+        was, now, old_first, old_interventions, new_first, new_interventions, count(*)
+    )
+    FROM pairs WHERE old_interventions NOTNULL AND new_interventions NOTNULL
+    GROUP BY cell, was, now, old_first, old_interventions, new_first, new_interventions
+    UNION ALL SELECT cell, 'usage', json_build_array({_SUMS_SPENT})
+    FROM pairs WHERE was NOTNULL AND now NOTNULL GROUP BY cell
+    UNION ALL SELECT cell, 'changes', json_build_array(gain, pairs, count(*))
+    FROM tasks WHERE pairs > 0 GROUP BY cell, gain, pairs
+    UNION ALL SELECT cell, 'old', json_build_array(old_trials, old_successes, count(*))
+    FROM tasks GROUP BY cell, old_trials, old_successes
+    UNION ALL SELECT cell, 'new', json_build_array(new_trials, new_successes, count(*))
+    FROM tasks GROUP BY cell, new_trials, new_successes
 """
-_PAIRS = """
-    SELECT old.passed, new.passed, new.first_intervention, new.interventions, old.run, new.run
-    FROM old JOIN new USING (task, number, repeat) ORDER BY old.occurred_at, old.run
-"""
-_MEANS_OF_ONE = """
-    count(old.{0} + new.{0}),
-    avg(old.{0}) FILTER (WHERE new.{0} NOTNULL), avg(new.{0}) FILTER (WHERE old.{0} NOTNULL)
-"""
-_MEANS = f"""
-    SELECT {", ".join(_MEANS_OF_ONE.format(f"spent_{name}") for name in MEASURES)}
-    FROM old JOIN new USING (task, number, repeat)
-    WHERE old.passed NOTNULL AND new.passed NOTNULL
-"""
-
-
-class Pair(NamedTuple):
-    cell: Cell
-    first_intervention: int | None  # this and the next are the candidate's
-    interventions: int
-    baseline: int  # this and the next are primary keys of runs
-    candidate: int
+_LISTS = ("pairs", "usage", "changes", "old", "new")
 
 
 class PairTally(NamedTuple):
@@ -91,34 +72,9 @@ class PairTally(NamedTuple):
 
     task_type: str
     cell: Cell
-    first_intervention: int | None
+    first_intervention: int | None  # this and the next are the candidate's
     interventions: int
     pairs: int
-
-
-class TaskTally(NamedTuple):
-    """A number of tasks with the same counts. A run with no task id is a task of its own."""
-
-    task_type: str
-    baseline_successes: int
-    baseline_trials: int  # with an outcome, paired or not
-    candidate_successes: int
-    candidate_trials: int
-    gain: int  # recovered pairs minus disrupted pairs
-    pairs: int  # with both outcomes
-    tasks: int
-
-
-@dataclass(frozen=True)
-class Pairing:
-    pairs: list[PairTally]
-    tasks: list[TaskTally]
-    unpaired_baseline: int
-    unpaired_candidate: int
-
-    @property
-    def judged(self) -> list[PairTally]:
-        return [tally for tally in self.pairs if tally.cell != "unknown"]
 
 
 @dataclass(frozen=True)
@@ -132,58 +88,85 @@ class Usage:
     change: float | None  # as a share of the baseline's
 
 
+@dataclass(frozen=True)
+class Pairing:
+    pairs: list[PairTally]
+    changes: dict[str, Counter[TaskChange]]  # by task type
+    baseline_trials: Trials  # a run with no task id is a task of its own
+    candidate_trials: Trials
+    unpaired_baseline: int
+    unpaired_candidate: int
+    usage: list[Usage]
+
+    @property
+    def judged(self) -> list[PairTally]:
+        return [tally for tally in self.pairs if tally.cell != "unknown"]
+
+
+def _compute(sides: Sides, grouping: Grouping) -> dict[str, Json]:
+    results: dict[str, Json] = defaultdict(lambda: {name: [] for name in _LISTS})
+    for cell, name, entry in fetch_numbered(_TALLIES, sides, grouping):
+        results[cell][name].append(entry)
+    return results
+
+
+def _swapped(result: Json) -> Json:
+    return {
+        "pairs": [[now, was, *rest[2:], *rest[:2], n] for was, now, *rest, n in result["pairs"]],
+        "usage": [[[n, new, old] for n, old, new in each] for each in result["usage"]],
+        "changes": [[-gain, pairs, tasks] for gain, pairs, tasks in result["changes"]],
+        "old": result["new"],
+        "new": result["old"],
+    }
+
+
+PAIRS = PairRollup("pairs of runs", _compute, _swapped)
+
+
 def pair_sides(sides: Sides) -> Pairing:
-    ((pairs, tasks, *unpaired),) = _query(_TALLIES, sides)
+    results = PAIRS.by_task_type(sides)
+    pairs = [
+        PairTally(task_type, cell_of(was, now), *rest)
+        for task_type, result in results.items()
+        for was, now, _, _, *rest in result["pairs"]
+    ]
+    paired = sum(tally.pairs for tally in pairs)
+    old, new = sides.censuses
     return Pairing(
-        [PairTally(cell=_cell(row.pop("was"), row.pop("now")), **row) for row in pairs or ()],
-        sorted(TaskTally(**row) for row in tasks or ()),
-        *unpaired,
+        pairs=pairs,
+        changes={
+            task_type: Counter({TaskChange(*change): n for *change, n in sorted(result["changes"])})
+            for task_type, result in results.items()
+        },
+        baseline_trials=_trials({name: each["old"] for name, each in results.items()}, old, sides),
+        candidate_trials=_trials({name: each["new"] for name, each in results.items()}, new, sides),
+        unpaired_baseline=old.total.runs - paired,
+        unpaired_candidate=new.total.runs - paired,
+        usage=_usage(sums for result in results.values() for sums in result["usage"]),
     )
 
 
-def list_pairs(sides: Sides) -> list[Pair]:
-    """Sorted by when the baseline's run started."""
-    rows = _query(_PAIRS, sides)
-    return [Pair(_cell(was, now), *rest) for was, now, *rest in rows]
-
-
-def usage_of_pairs(sides: Sides) -> list[Usage]:
-    (row,) = _query(_MEANS, sides)
-    return [
-        Usage(name, pairs, old, new, new / old - 1 if old else None)
-        for name, pairs, old, new in zip(MEASURES, row[::3], row[1::3], row[2::3], strict=True)
-    ]
-
-
-def _cell(baseline_passed: bool | None, candidate_passed: bool | None) -> Cell:
+def cell_of(baseline_passed: bool | None, candidate_passed: bool | None) -> Cell:
     return _CELLS.get((baseline_passed, candidate_passed), "unknown")
 
 
-def _query(query: str, sides: Sides) -> list[Any]:
-    # Between variants, a reviewer's outcome is taken as the grade of a benchmark task.
-    outcome = before_review("outcome") if sides.split else F("outcome")
-    (old, old_values), (new, new_values) = (
-        _numbered(side, outcome) for side in (sides.old, sides.new)
-    )
-    sql = f"WITH old AS ({old}), new AS ({new}) {query}"
-    return fetch(sql, [*old_values, *new_values], joins_runs=True)
+def _trials(of_tasks: Mapping[str, Json], census: Census, sides: Sides) -> Trials:
+    rows = defaultdict(list, {name: sorted(each) for name, each in of_tasks.items()})
+    for task_type, runs in census.without_task.items():
+        successes, judged = runs.successes, runs.judged
+        if sides.split:
+            successes, judged = runs.successes_before_review, runs.judged_before_review
+        rows[task_type] += [(1, 0, judged - successes), (1, 1, successes)]
+    tallies = {
+        name: [Tally(*row) for row in each if row[0] and row[2]] for name, each in rows.items()
+    }
+    return {name: each for name, each in tallies.items() if each}
 
 
-def _numbered(side: Selection, outcome: Any) -> tuple[str, tuple[Any, ...]]:
-    runs = side.runs.order_by()
-    with_stated_trials = runs.filter(trial__isnull=False).values(task=TASK_OR_RUN_KEY)
-    sql, values = sql_of(
-        runs.alias(counted=outcome).values(
-            *("task_type", "trial", "occurred_at", "trace_id"),
-            *("first_intervention", "interventions"),
-            run=F("pk"),
-            task=TASK_OR_RUN_KEY,
-            is_counted=Q(trial=None) & ~among(TASK_OR_RUN_KEY, with_stated_trials),
-            passed=Case(When(~Q(counted=Outcome.UNKNOWN), then=Q(counted=Outcome.SUCCESS))),
-            spent_steps=Cast("agent_steps", FloatField()),
-            spent_tokens=Cast("input_tokens", FloatField()) + F("output_tokens"),
-            spent_cost=F("cost"),
-            spent_duration_ms=F("duration_ms"),
-        )
-    )
-    return _NUMBERED.format(runs=sql), values
+def _usage(by_task_type: Iterable[Json]) -> list[Usage]:
+    usage = []
+    for name, *sums in zip(MEASURES, *by_task_type, strict=True):
+        pairs, *spent = map(fsum, zip((0, 0, 0), *sums, strict=True))
+        old, new = (ratio(total, pairs) for total in spent)
+        usage.append(Usage(name, int(pairs), old, new, spent[1] / spent[0] - 1 if old else None))
+    return usage

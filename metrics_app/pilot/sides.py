@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from urllib.parse import urlencode
 
 from django.core.exceptions import ValidationError
+from django.db.models import Case, Q, When
 
+from metrics_app.figures.efficiency import type_minimums
 from metrics_app.figures.extents import extents
-from traces_app.filtering.fields import read_moment
+from metrics_app.pilot.census import Census, take_census
+from traces_app.filtering.fields import has_label, read_moment
 from traces_app.filtering.names import NO_VALUE
 from traces_app.filtering.run_filter import BadFilterError
 from traces_app.filtering.selection import Selection, page_url
@@ -38,17 +42,40 @@ class Sides:
         except ValidationError as error:
             raise BadFilterError(f"split: {error.message}") from None
 
-    @property
+    @cached_property
     def old(self) -> Selection:
         if self.split:
             return self.selection.narrow(until=self.split.isoformat())
         return self.selection.narrow(variant=self.baseline)
 
-    @property
+    @cached_property
     def new(self) -> Selection:
         if self.split:
             return self.selection.narrow(since=self.split.isoformat())
         return self.selection.narrow(variant=self.candidate)
+
+    @cached_property
+    def both(self) -> Selection:
+        if self.split:
+            return self.selection
+        return self.selection.narrow(variant=[self.baseline, self.candidate])
+
+    @property
+    def is_new(self) -> Case:
+        """For a run of `both`."""
+        is_new = (
+            Q(occurred_at__gte=self.split) if self.split else has_label("variant", self.candidate)
+        )
+        return Case(When(is_new, then=True), default=False)
+
+    @cached_property
+    def censuses(self) -> tuple[Census, Census]:
+        return take_census(self.old), take_census(self.new)
+
+    @cached_property
+    def minimums(self) -> dict[str, int]:
+        """Each task type's minimum number of steps."""
+        return type_minimums(self.selection)
 
     @property
     def query(self) -> str:
@@ -73,7 +100,8 @@ def variants_of(project: Project) -> dict[str, int]:
 def _check_variants(project: Project, baseline: str, candidate: str) -> None:
     if not (baseline and candidate) or baseline == candidate:
         raise BadFilterError("The baseline and the candidate must be two different variants.")
+    variants = list(variants_of(project))
     for variant in (baseline, candidate):
-        if not Selection.of(project, {"variant": variant}).runs.exists():
-            known = ", ".join(list(variants_of(project))[-_NAMED_VARIANTS:]) or "none"
+        if variant not in variants:
+            known = ", ".join(variants[-_NAMED_VARIANTS:]) or "none"
             raise BadFilterError(f"No run has the variant {variant!r}. The latest are: {known}.")

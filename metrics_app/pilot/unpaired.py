@@ -1,18 +1,14 @@
 """Compares two variants that share no task. Weaker than a pilot: the tasks may differ too."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from math import hypot
 
 from metrics_app.pilot.effects import PilotVerdict, verdict_of
-from metrics_app.pilot.pairing import TaskTally
+from metrics_app.pilot.pairing import Trials
 from metrics_app.statistics.comparisons import Split, excess_p_value
 from metrics_app.statistics.rates import Clusters, Rate, clustered_proportion, design_effect
-from metrics_app.statistics.trials import Tally, as_clusters
-
-_Side = dict[str, list[Tally]]  # by task type
+from metrics_app.statistics.trials import as_clusters
 
 
 @dataclass(frozen=True)
@@ -27,9 +23,8 @@ class Unpaired:
     verdict: PilotVerdict
 
 
-def compare_unpaired(tasks: Iterable[TaskTally]) -> Unpaired | None:
+def compare_unpaired(before: Trials, after: Trials) -> Unpaired | None:
     """None unless both have an outcome. Compares within task types, so their mix has no effect."""
-    before, after = _trials_by_type(tasks)
     if not (before and after):
         return None
     whole = as_clusters(chain(*before.values())), as_clusters(chain(*after.values()))
@@ -56,18 +51,6 @@ def compare_unpaired(tasks: Iterable[TaskTally]) -> Unpaired | None:
         p_value=p_value,
         verdict=verdict_of(delta, p_value),
     )
-
-
-def _trials_by_type(tasks: Iterable[TaskTally]) -> tuple[_Side, _Side]:
-    before: _Side = defaultdict(list)
-    after: _Side = defaultdict(list)
-    for each in tasks:
-        old = Tally(each.baseline_trials, each.baseline_successes, each.tasks)
-        new = Tally(each.candidate_trials, each.candidate_successes, each.tasks)
-        for side, tally in ((before, old), (after, new)):
-            if tally.trials:
-                side[each.task_type].append(tally)
-    return before, after
 
 
 def _change(old: Clusters, new: Clusters) -> tuple[float, float, float]:

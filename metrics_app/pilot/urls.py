@@ -8,7 +8,6 @@ from metrics_app.pilot.api import PilotView
 pages = [
     path("compare", views.compare, name="compare"),
     path("compare/pairs", views.pairs, name="compare_pairs"),
-    path("compare/usage", views.usage_panel, name="compare_usage"),
     path("compare/critic", views.critic_panel, name="compare_critic"),
 ]
 api = [path("pilot", PilotView.as_view(), name="api_pilot")]

@@ -6,7 +6,7 @@ one, holds for rare failures, skewed values and small groups.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import exp, fsum, log, sqrt
@@ -16,6 +16,9 @@ from metrics_app.statistics.distributions import normal_tail
 
 _DIGITS = 9  # smaller differences are rounding errors
 _NEWTON_STEPS = 60
+
+# How many terms of a sum have each value, and each chance of being in the sum.
+Terms = Mapping[tuple[float, float], float]
 
 
 class Observation(NamedTuple):
@@ -118,7 +121,7 @@ def _p_value(blocks: Counter[_Block], excess: float, step: float) -> float | Non
         for unit, copies in Counter(units).items():
             if residual := round(unit.total - unit.size * whole.total / whole.size, _DIGITS):
                 terms[sign * scale * residual, chance] += copies * equal_blocks
-    return min(1.0, 2 * _tail(terms, abs(excess) - step / 2)) if terms else None
+    return min(1.0, 2 * upper_tail(terms, abs(excess) - step / 2)) if terms else None
 
 
 def _imbalance(block: _Block) -> float:
@@ -130,7 +133,7 @@ def _imbalance(block: _Block) -> float:
     return max(1.0, actual / (chance * (1 - chance) * (old + new)))
 
 
-def _tail(terms: Counter[tuple[float, float]], observed: float) -> float:
+def upper_tail(terms: Terms, observed: float) -> float:
     """The chance that a sum exceeds its mean by `observed`, if each value joins it by chance.
 
     This is Barndorff-Nielsen's formula. It fails near the largest possible sum, where Chernoff's
@@ -155,7 +158,7 @@ def _tail(terms: Counter[tuple[float, float]], observed: float) -> float:
     return min(exp(-exponent), normal_tail(w + log(u / w) / w) if u else 1)
 
 
-def _cumulants(terms: Counter[tuple[float, float]], tilt: float) -> tuple[float, float, float]:
+def _cumulants(terms: Terms, tilt: float) -> tuple[float, float, float]:
     """The sum's cumulant generating function at `tilt`, and its first two derivatives."""
     generating = mean = variance = 0.0
     for (value, chance), copies in terms.items():

@@ -13,6 +13,12 @@ from metrics_app.figures.rollups.rollup import Rollup
 from metrics_app.figures.rollups.task_totals import TaskTotals
 from metrics_app.figures.sums import RUNS, TASK_RUNS
 from metrics_app.figures.tallies import TALLIES
+from metrics_app.pilot.census import CENSUS
+from metrics_app.pilot.lone_runs import LONE_LENGTHS, LONE_MOMENTS
+from metrics_app.pilot.new_errors import CRASHES
+from metrics_app.pilot.pairing import PAIRS
+from metrics_app.pilot.scores import SCORES
+from metrics_app.pilot.task_moments import TASK_MOMENTS
 
 ROLLUPS: list[Rollup[Any]] = [
     *(RUNS, EXTENTS, LENGTHS),
@@ -21,6 +27,8 @@ ROLLUPS: list[Rollup[Any]] = [
     *(actions.OFFERS, actions.MISSED, actions.CONFUSIONS),
     *(handoffs.AGENTS, handoffs.PAIRS),
     *(causes.REVIEW_STATES, causes.ORIGIN_PLACES, causes.ORIGIN_STEPS),
+    *(CENSUS, LONE_MOMENTS, LONE_LENGTHS, CRASHES, SCORES),
 ]
 TASK_ROLLUPS: list[TaskRollup[Any]] = [TASK_RUNS, TASK_EFFICIENCY]
 TASK_TOTALS: list[TaskTotals[Any]] = [TASKS, TALLIES]
+PAIR_ROLLUPS = [PAIRS, TASK_MOMENTS]

@@ -8,10 +8,11 @@ from django.db.models import F, Q, Value
 
 from metrics_app.figures.adding import terms_of
 from metrics_app.figures.rollups.coverage import DAY, DAY_OF_RUN, HOUR, HOUR_OF_RUN, LABELS, during
-from metrics_app.figures.rollups.listed import ROLLUPS, TASK_ROLLUPS, TASK_TOTALS
+from metrics_app.figures.rollups.listed import PAIR_ROLLUPS, ROLLUPS, TASK_ROLLUPS, TASK_TOTALS
 from metrics_app.figures.rollups.rollup import DIVIDING_LABELS, Rollup
 from metrics_app.figures.rollups.task_totals import DIVISIONS, TaskTotals
 from metrics_app.models import RolledProject, RollupRow
+from metrics_app.pilot.pair_rollup import rows_to_store
 from traces_app.database.raw_queries import Statement, fetch
 from traces_app.filtering.selection import Selection
 from traces_app.models import Project
@@ -66,7 +67,7 @@ def roll_up_task_types(rolled: RolledProject, task_types: Collection[str]) -> No
     rolled.stale_task_types = sorted(set(rolled.stale_task_types) - set(task_types))
     rolled.save()
 
-    names = _names_of(TASK_ROLLUPS)
+    names = _names_of(TASK_ROLLUPS) + [each.name for each in PAIR_ROLLUPS]
     names += [each.stored_as(division).name for each in TASK_TOTALS for division in DIVISIONS]
     names += [each.since.name for each in TASK_TOTALS]
     RollupRow.objects.filter(of_types, project=project, rollup__in=names).delete()
@@ -80,6 +81,7 @@ def roll_up_task_types(rolled: RolledProject, task_types: Collection[str]) -> No
         hours = totals.hours_sql(project.runs.filter(of_types))
         _insert(project, totals.since, _undivided(hours, "true AS has_times"), is_day=False)
         _insert_days(project, totals.since, of_types)
+    RollupRow.objects.bulk_create(rows_to_store(PAIR_ROLLUPS, project, task_types), batch_size=500)
 
 
 def _of_all_time(

@@ -28,6 +28,11 @@ from metrics_app.figures.sections import SECTIONS
 from metrics_app.figures.tallies import tallies_by
 from metrics_app.figures.tools import failing_tools, tools
 from metrics_app.models import ChangedHour, RolledProject, RollupRow
+from metrics_app.pilot import measuring
+from metrics_app.pilot.comparing import compare, what_changed
+from metrics_app.pilot.critic import judge_critic
+from metrics_app.pilot.scores import score_names
+from metrics_app.pilot.sides import Sides
 from review_app.causes.editing import merge_cause
 from review_app.causes.report import causes_report
 from review_app.reviews.sampling import draw
@@ -36,7 +41,7 @@ from tests.thorough import IS_THOROUGH
 from traces_app.database.deletion import delete_project, delete_trace
 from traces_app.database.pending import change_settings, status
 from traces_app.entries.causes import project_causes
-from traces_app.entries.entering import set_labels, set_outcome
+from traces_app.entries.entering import add_score, set_labels, set_outcome
 from traces_app.entries.reviews import save_review
 from traces_app.filtering.selection import Selection
 from traces_app.jobs.requesting import request_job
@@ -52,6 +57,8 @@ ZONES = ["UTC", "America/New_York", "Asia/Kathmandu", "Pacific/Kiritimati"]
 def _roll_up_small_projects(monkeypatch):
     monkeypatch.setattr(jobs, "MIN_RUNS", 1)
     monkeypatch.setattr(storing, "BUSY_DAY_RUNS", 12)
+    monkeypatch.setattr(measuring, "MIN_RUNS", 1)
+    monkeypatch.setattr(measuring, "FEW_RUNS", 0)
 
 
 @contextmanager
@@ -71,7 +78,7 @@ class History:
     """Each method in `EVENTS` is something that can happen to a project."""
 
     EVENTS = (
-        *("ingest", "late_spans", "review", "grade", "relabel", "merge_causes"),
+        *("ingest", "late_spans", "review", "grade", "score", "relabel", "merge_causes"),
         *("change_a_setting", "delete", "kill_the_job", "roll_up_some_hours"),
     )
 
@@ -86,6 +93,8 @@ class History:
             if self.rng.random() < 0.2:  # the root comes first, and its steps later
                 self.unfinished.append(script)
             spans = [script.root(), *script.spans[: 2 if script in self.unfinished else None]]
+            if self.rng.random() < 0.15:
+                spans[0].status.code, spans[0].status.message = 2, self.rng.choice(["Oh", "No"])
             request = script.request(spans)
             if self.rng.random() < 0.1:
                 for span in request.resource_spans[0].scope_spans[0].spans:
@@ -113,6 +122,10 @@ class History:
         for pk in draw(self.project, self.project.runs.filter(pk=self._run().pk), Purpose.GRADE, 1):
             if self.rng.random() < 0.7:
                 set_outcome(self.project.traces.get(pk=pk), "success")
+
+    def score(self):
+        for _ in range(12):
+            add_score(self._run().first_trace, "critic", self.rng.choice([-1, 0.1, 1 / 3]))
 
     def relabel(self):
         name = self.rng.choice(["task_type", "task_id", "variant"])
@@ -182,6 +195,7 @@ class History:
             "id": pick([None, None, None, "1", "2", "3", "4"]),
             "variant": pick([None, "v1", "v2"]),
             "outcome": pick([None, "success", "success", "success", "failure"]),
+            "trial": pick([None, None, None, 1]),
             "complexity": pick([None, None, None, "hard"]),
             "min_steps": pick([None, None, None, 2]),
             "expected_actions": pick([None, ["get", "pay"]]),
@@ -201,6 +215,19 @@ class History:
 
 def tools_without_percentiles(selection):
     return [replace(tool, median_ms=None, p95_ms=None) for tool in tools(selection).tools]
+
+
+def rounded(found, digits=9):
+    """As JSON. Sums of fractions depend on the order of their rows in the last digits."""
+    decoder = msgspec.json.Decoder(float_hook=lambda text: round(float(text), digits))
+    return decoder.decode(msgspec.json.encode(found))
+
+
+def comparisons(selection, split):
+    variants = Sides(selection.without("variant"), "v2", "v1")
+    periods = Sides.of(selection, split=split.isoformat())
+    critic = score_names(variants.both), judge_critic(selection, ["v1", "v2"], "critic")
+    return rounded([critic, *([what_changed(each), compare(each)] for each in (variants, periods))])
 
 
 def figures(selection, by):
@@ -226,6 +253,7 @@ def test_every_figure_equals_the_live_one_after_any_history(project, seed):
     history.ingest(40)
     drain(project)
     history.review()
+    history.score()
     drain(project)
     history.roll_up()
     assert {row.is_day for row in RollupRow.objects.all()} == {True, False}
@@ -238,9 +266,11 @@ def test_every_figure_equals_the_live_one_after_any_history(project, seed):
             drain(project)
         with timezone.override(zone):
             selection, by = history.selection(), rng.choice(SPLITS)
-            stored = figures(selection, by)
+            split = history.moment()
+            stored, compared = figures(selection, by), comparisons(selection, split)
             with without_rollups():
                 assert stored == figures(selection, by), (some, selection.query, by)
+                assert compared == comparisons(selection, split), (some, selection.query, split)
 
 
 def test_totals_over_tasks_since_any_moment_equal_the_live_ones(project):

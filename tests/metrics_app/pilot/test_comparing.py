@@ -6,8 +6,8 @@ import pytest
 from ingest.importers.files.sources import from_paths
 from ingest.importers.shapes import Options
 from metrics_app.pilot.comparing import pilot as whole_pilot
-from metrics_app.pilot.pairing import TaskTally
 from metrics_app.pilot.unpaired import compare_unpaired
+from metrics_app.statistics.trials import Tally
 from projects_app.transfer.importing import import_sources
 from tests.cast import NOON, make_runs
 from traces_app.filtering.selection import Selection
@@ -178,8 +178,8 @@ def test_equal_unpaired_variants_with_repeated_trials_seldom_differ():
     def verdict():
         chances = [rng.random() for _ in range(30)]
         passed = [sum(rng.random() < chance for _ in range(4)) for chance in chances]
-        sides = [(n, 4, 0, 0) for n in passed[:15]] + [(0, 0, n, 4) for n in passed[15:]]
-        return compare_unpaired(TaskTally("refund", *each, 0, 0, 1) for each in sides).verdict
+        sides = ({"refund": [Tally(4, n) for n in half]} for half in (passed[:15], passed[15:]))
+        return compare_unpaired(*sides).verdict
 
     verdicts = [verdict() for _ in range(600)]
     assert verdicts.count("inconclusive") >= 0.95 * 600

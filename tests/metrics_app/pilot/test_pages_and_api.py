@@ -86,18 +86,17 @@ def test_names_stay_text(admin_client, runs, path):
     assert ("&lt;b&gt;v1" in page, "<b>v1" in page, "<i>hard" in page) == (True, False, False)
 
 
-def test_what_it_costs_is_a_panel_of_the_page(admin_client, project):
+def test_what_it_costs_is_on_the_page(admin_client, project):
     for variant, steps in zip(SIDES.values(), (4, 6), strict=True):
         make_run(project, variant=variant, task_id="1", outcome="success", agent_steps=steps)
 
-    assert f"{PAGE}/usage?" in admin_client.get(PAGE).text
-    assert "+50%" in admin_client.get(f"{PAGE}/usage", SIDES).text
+    assert "+50%" in admin_client.get(PAGE, SIDES).text
 
 
 def test_query_counts_do_not_grow_with_the_pairs(admin_client, project, runs):
     def queries():
         with CaptureQueriesContext(connection) as captured:
-            for path in ("", "/pairs", "/usage", "/critic"):
+            for path in ("", "/pairs", "/critic"):
                 admin_client.get(PAGE + path, SIDES)
         return len(captured)
 

@@ -46,24 +46,24 @@ def runs(rng, tasks=200, trials=1, mix=(1,), failing=0.01, skew=1, bunched=False
             yield [Observation(str(kind), task, *part) for part in parts]
 
 
-def reported(rng, old, new):
+def reported(rng, old, new, test):
     sides = (zip(*runs(rng, **settings), strict=True) for settings in (old, new))
     found = [
-        difference(before, after, step=step)
+        test(before, after, step=step)
         for before, after, step in zip(*sides, (1, 1, 1, 0, 0), strict=True)
     ]
     tested = {n: each.p_value for n, each in enumerate(found) if each.p_value is not None}
     return [n for n, passed in zip(tested, significant([*tested.values()]), strict=True) if passed]
 
 
-def false_alarms(case, repeats):
+def false_alarms(case, repeats, test=difference):
     rng = random.Random(case)
-    return sum(bool(reported(rng, *EQUAL_VARIANTS[case])) for _ in range(repeats)) / repeats
+    return sum(bool(reported(rng, *EQUAL_VARIANTS[case], test)) for _ in range(repeats)) / repeats
 
 
-def falls_found(repeats, **settings):
+def falls_found(repeats, test=difference, **settings):
     rng = random.Random(1)
-    found = (reported(rng, settings, settings | {"failing": 0.15}) for _ in range(repeats))
+    found = (reported(rng, settings, settings | {"failing": 0.15}, test) for _ in range(repeats))
     return sum(0 in each for each in found) / repeats
 
 
@@ -99,7 +99,12 @@ def test_equal_amounts_are_not_tested():
     assert difference(before, after).p_value is None
 
 
-if __name__ == "__main__":
+def print_figures(test):
     for name in EQUAL_VARIANTS:
-        print(f"{name}: {false_alarms(name, 1000):.1%}", flush=True)
-    print(f"Falls found: {falls_found(300):.1%}; bunched {falls_found(300, bunched=True):.1%}")
+        print(f"{name}: {false_alarms(name, 1000, test):.1%}", flush=True)
+    found, bunched = (falls_found(300, test, bunched=each) for each in (False, True))
+    print(f"Falls found: {found:.1%}; bunched {bunched:.1%}")
+
+
+if __name__ == "__main__":
+    print_figures(difference)
