@@ -12,15 +12,20 @@ import httpx
 from benchmarks import reporting
 from benchmarks.scale import filling, ingesting, jobs, long_runs, tables
 from benchmarks.scale.multiplying import multiply
-from benchmarks.scale.pages import Page, Timing, pages_of, signed_in, timings
+from benchmarks.scale.pages import FAST_MS, Page, Timing, pages_of, signed_in, timings
 from benchmarks.throughput.ours import RunningMisstep, connected, default_server
 from tests.server import Installation
 
 Result = TypeVar("Result")
 
+_TEN_MILLION = 10_000_000
+
 
 def main() -> None:
     options, machine = _options(), reporting.machine()
+    if options.ten_million:
+        _time_the_largest(options, machine)
+        return
     small, large = (_measure(spans, options) for spans in (options.spans // 10, options.spans))
     if options.at_rest:
         print(f"{tables.page_times(small, large)}\n\n{machine}")
@@ -40,6 +45,12 @@ def main() -> None:
         reporting.write_into("performance.md", sections)
 
 
+def _time_the_largest(options: argparse.Namespace, machine: str) -> None:
+    print(section := f"{tables.largest(_measure(_TEN_MILLION, options))}\n\n{machine}")
+    if options.docs:
+        reporting.write_into("performance.md", {"largest": section})
+
+
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks.scale", formatter_class=argparse.ArgumentDefaultsHelpFormatter
@@ -51,12 +62,14 @@ def _options() -> argparse.Namespace:
     add("--data", type=Path, help="keep the filled data directories here, and use them again")
     add("--at-rest", action="store_true", help="only time the pages, and send no more spans")
     add("--pages", default="", help="time only the rows whose names match this expression")
+    add("--ten-million", action="store_true", help="only time the main pages at 10,000,000 spans")
     add("--docs", action="store_true", help="write the tables into docs/")
     options = parser.parse_args()
     if options.copies < 1 or options.spans < 20_000 * options.copies:
         parser.error("give at least one copy, and 20,000 spans for each")
     if options.docs and (options.at_rest or options.pages):
         parser.error("the docs need every row and column")
+    options.at_rest |= options.ten_million
     # Copies cannot be analysed again, and the last of the commands deletes every run.
     options.no_jobs |= options.copies > 1 or options.data is not None
     return options
@@ -70,6 +83,8 @@ def _measure(spans: int, options: argparse.Namespace) -> tables.Size:
         filling.wait_for_jobs(server, misstep)
         filling.wait_for_autovacuum(misstep)
         pages = [page for page in pages_of(misstep) if re.search(options.pages, page.name)]
+        if options.ten_million:
+            pages = [page for page in pages if page.target_ms == FAST_MS]
         size = tables.Size(misstep.counts()["runs"], pages, jobs=jobs_done)
         browser = signed_in(server.url, server.sign_in_url)
         size.slowest = {page.name: _slowest(browser, page) for page in size.pages}

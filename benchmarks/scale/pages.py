@@ -104,6 +104,7 @@ _SIDES = "baseline=baseline&candidate=candidate"
 _PANELS = (
     *("issues", "fix-first", "likely-failures", "tools", "after-calls", "suggestions", "origins"),
 )
+FAST_MS = 200  # the target of the pages that should hardly grow with the project
 _REPEATS = 3
 _SLOWEST_RUN = """
     SELECT trace_id FROM traces_app_run
@@ -120,6 +121,11 @@ class Page:
     target_ms: int | None = None
     zone: str = "UTC"
 
+    @property
+    def most_growth(self) -> int | None:
+        """The target for how many times as long it takes with ten times the spans."""
+        return 2 if self.target_ms == FAST_MS else 4 if self.name == "Search" else None
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -135,15 +141,17 @@ def pages_of(misstep: RunningMisstep) -> list[Page]:
     return [
         *_pages_of_figures(),
         Page(
-            "Runs, any order and page", [f"runs?sort={s}&{p}" for s in SORTS for p in places], 200
+            "Runs, any order and page",
+            [f"runs?sort={s}&{p}" for s in SORTS for p in places],
+            FAST_MS,
         ),
         *(
-            Page(f"Runs, filtered by {read}", each, 200 if read == _FILTER_BAR else 500)
+            Page(f"Runs, filtered by {read}", each, FAST_MS if read == _FILTER_BAR else 500)
             for read, each in _filtered_lists().items()
         ),
         Page("Search", [f"runs?q={words}" for words in SEARCHES], 500),
-        Page("A run", [f"runs/{run}", f"runs/{run}?sort=-steps", f"runs/{run}/steps/2"], 200),
-        Page("Issues", ["issues", "issues?state=all&order=runs", f"issues?{refunds}"], 200),
+        Page("A run", [f"runs/{run}", f"runs/{run}?sort=-steps", f"runs/{run}/steps/2"], FAST_MS),
+        Page("Issues", ["issues", "issues?state=all&order=runs", f"issues?{refunds}"], FAST_MS),
         Page("Review queue", ["review"]),
         Page("Pairs", [f"compare/pairs?{_SIDES}&cell=disrupted"]),
         Page("Notes and agreement", ["causes/notes", "causes/agreement"]),
@@ -168,19 +176,21 @@ def _pages_of_figures() -> Iterator[Page]:
         return [f"{address}&{each}" for address in addresses for each in filters]
 
     for name, addresses in pages.items():
-        yield Page(name, filtered(addresses, "", *_LABEL_FILTERS), 200)
+        yield Page(name, filtered(addresses, "", *_LABEL_FILTERS), FAST_MS)
     first = [addresses[0] for addresses in pages.values()]
     yield Page(
-        "Those six, for the last day or three", filtered(first, "since=24h", "since=3d"), 200
+        "Those six, for the last day or three", filtered(first, "since=24h", "since=3d"), FAST_MS
     )
-    yield Page("Those six, seen from New York", first, 200, "America/New_York")
-    yield Page("Those six, seen from India", first, 200, "Asia/Kolkata")
+    yield Page("Those six, seen from New York", first, FAST_MS, "America/New_York")
+    yield Page("Those six, seen from India", first, FAST_MS, "Asia/Kolkata")
     yield Page("Those six, by outcome or cause", filtered(first, *_OTHER_FILTERS), 500)
     panels = [f"panels/{name}" for name in _PANELS]
     panels += [f"panels/{name}?{refunds}" for name in ("actions", "compounding", "consistency")]
-    yield Page("Their panels", [*panels, "runs/matching-steps?step=tool:find_order,kind:tool"], 200)
+    yield Page(
+        "Their panels", [*panels, "runs/matching-steps?step=tool:find_order,kind:tool"], FAST_MS
+    )
     parts = ("", "/critic")
-    yield Page("Compare and its panels", [f"compare{part}?{_SIDES}" for part in parts], 200)
+    yield Page("Compare and its panels", [f"compare{part}?{_SIDES}" for part in parts], FAST_MS)
 
 
 def _filtered_lists() -> dict[str, list[str]]:

@@ -9,6 +9,8 @@ from benchmarks.scale.pages import Page, Timing
 from benchmarks.throughput.measuring import LoadResult
 
 _DURING_INGEST_MS = 1000
+_LARGEST_MS = 300
+_EXPORT_SECONDS = 240  # for 2,000,000 spans
 
 
 @dataclass
@@ -28,22 +30,30 @@ class Size:
 
 
 def page_times(small: Size, large: Size) -> str:
-    busy = large.during_ingest
-
     def row(page: Page) -> list[str]:
-        times = (small.slowest.get(page.name), large.slowest.get(page.name), busy.get(page.name))
-        written = ["" if each is None else f"{each.ms:,.0f}" for each in times]
-        if page.target_ms is None:
-            return [page.name, *written, ""]
-        is_met = large.slowest[page.name].ms < page.target_ms
-        targets = str(page.target_ms)
-        if busy:
-            is_met = is_met and busy[page.name].ms < _DURING_INGEST_MS
-            targets += f" and {_DURING_INGEST_MS:,}"
-        return [page.name, *written, f"{targets}: {'met' if is_met else '**missed**'}"]
+        before, after = small.slowest[page.name].ms, large.slowest[page.name].ms
+        busy = large.during_ingest.get(page.name)
+        return [
+            page.name,
+            _judged(before, None),
+            _judged(after, page.target_ms),
+            _judged(after / before, page.most_growth, "{:.1f}×"),
+            _judged(busy.ms, _DURING_INGEST_MS) if busy else "",
+            str(page.target_ms or ""),
+        ]
 
-    head = ["Milliseconds", small.title, large.title, "During ingest", "Targets"]
+    head = ["Milliseconds", small.title, large.title, "Ratio", "During ingest", "Target"]
     return table(head, map(row, large.pages))
+
+
+def largest(size: Size) -> str:
+    rows = ([name, _judged(each.ms, _LARGEST_MS)] for name, each in size.slowest.items())
+    return table([f"Milliseconds, against a target of {_LARGEST_MS}", size.title], rows)
+
+
+def _judged(value: float, limit: float | None, form: str = "{:,.0f}") -> str:
+    text = form.format(value)
+    return f"**{text}, missed**" if limit and value > limit else text
 
 
 def ingest_rates(small: Size, large: Size) -> str:
@@ -58,9 +68,10 @@ def ingest_rates(small: Size, large: Size) -> str:
 def job_costs(small: Size, large: Size) -> str:
     def row(before: Job, after: Job) -> list[str]:
         both = (before, after)
+        limit = _EXPORT_SECONDS if after.name == "export" else None
         return [
             f"`{before.name}`",
-            " → ".join(f"{job.seconds:,.0f}" for job in both),
+            f"{before.seconds:,.0f} → {_judged(after.seconds, limit)}",
             " → ".join(f"{job.seconds / job.spans * 1e6:,.0f}" for job in both),
             " → ".join(f"{job.peak_memory / 2**20:,.0f}" for job in both),
             " → ".join(f"{job.longest_wait:.1f}" for job in both),

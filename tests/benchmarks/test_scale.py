@@ -50,18 +50,23 @@ def test_copies_multiply_the_runs_and_stay_within_the_week(project):
 
 
 @pytest.mark.parametrize(
-    ("quiet", "busy", "verdict"),
-    [(499, 999, ": met"), (500, 999, "**missed**"), (499, 1000, "**missed**")],
+    ("times", "cells"),
+    [
+        ((100, 200, 1000), "100 | 200 | 2.0× | 1,000"),
+        ((150, 201, 1000), "150 | **201, missed** | 1.3× | 1,000"),
+        ((50, 150, 1001), "50 | 150 | **3.0×, missed** | **1,001, missed**"),
+    ],
 )
-def test_a_page_meets_its_targets_only_if_it_meets_both(quiet, busy, verdict):
-    pages = [Page("Overview", [""], 500)]
-    size = tables.Size(10, pages, {"Overview": Timing("", quiet)}, {"Overview": Timing("", busy)})
+def test_each_miss_of_a_page_is_marked(times, cells):
+    pages = [Page("Overview", [""], 200)]
+    before, after, busy = ({"Overview": Timing("", ms)} for ms in times)
+    small, large = tables.Size(10, pages, before), tables.Size(100, pages, after, busy)
 
-    assert tables.page_times(size, size).endswith(f"{verdict} |")
+    assert tables.page_times(small, large).endswith(f"| Overview | {cells} | 200 |")
 
 
 def test_the_manual_has_a_place_for_each_table():
     page = (ROOT / "docs" / "performance.md").read_text()
-    names = ["pages", "ingest", "jobs"]
+    names = ["pages", "largest", "ingest", "jobs"]
 
-    assert with_sections(page, dict.fromkeys(names, "A new table")).count("A new table") == 3
+    assert with_sections(page, dict.fromkeys(names, "A new table")).count("A new table") == 4
