@@ -6,7 +6,7 @@ from typing import Any
 
 from metrics_app.statistics.rates import Rate
 from traces_app.text import counted
-from traces_app.web.formatting import percent
+from traces_app.web.formatting import digits_for, percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,9 @@ class Chart:
 def rate_point(label: str, rate: Rate, url: str, unit: str = "run", **more: Any) -> Point:
     text = f"nothing to judge in {counted(rate.n, unit)}" if rate.n else "nothing to judge"
     if rate.value is not None:
-        interval = f"{percent(rate.low)} to {percent(rate.high)}"
-        text = f"{percent(rate.value)} of {counted(rate.n, unit)} ({interval})"
+        digits = digits_for(rate.low or 0, rate.high or 0)
+        interval = f"{percent(rate.low, digits)} to {percent(rate.high, digits)}"
+        text = f"{percent(rate.value, digits)} of {counted(rate.n, unit)} ({interval})"
     return Point(label, rate.value, text, url, rate.low, rate.high, **more)
 
 

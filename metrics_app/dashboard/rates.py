@@ -8,7 +8,7 @@ from metrics_app.figures.breakdown import Trend
 from metrics_app.statistics.rates import Rate
 from traces_app.templatetags.ui import term
 from traces_app.text import counted
-from traces_app.web.formatting import compact, percent
+from traces_app.web.formatting import compact, digits_for, percent
 
 _NOTHING_TO_JUDGE = '–<span class="visually-hidden">nothing to judge</span>'
 
@@ -48,16 +48,18 @@ def rate_html(
 
 
 def precise(rate: Rate) -> str:
-    """Adds a decimal where the value is near 0 or 100% and its interval is narrow."""
+    """Adds a decimal where the interval needs one, or is narrow and near 0 or 100%."""
     if rate.value is None or rate.low is None or rate.high is None:
         return percent(None)
     is_near_an_end = 0 < min(rate.value, 1 - rate.value) < 0.1
-    return percent(rate.value, int(is_near_an_end and rate.high - rate.low < 0.1))
+    is_tight = 0 < rate.value < 1 and digits_for(rate.low, rate.high) > 0
+    return percent(rate.value, int(is_tight or (is_near_an_end and rate.high - rate.low < 0.1)))
 
 
 def interval(rate: Rate, digits: int = 0) -> str:
     if rate.low is None or rate.high is None:
         return ""
+    digits = max(digits, digits_for(rate.low, rate.high))
     return f"{rate.low * 100:.{digits}f}–{rate.high * 100:.{digits}f}%"
 
 

@@ -18,6 +18,12 @@ def percent(share: float | None, digits: int = 0) -> str:
     return f"{shown + 0:.{digits}f}%"
 
 
+def digits_for(low: float, high: float) -> int:
+    """How many decimals of a percentage tell the ends of an interval apart."""
+    apart = (n for n in (0, 1, 2) if round(low * 100, n) != round(high * 100, n))
+    return next(apart, 2 if low < high else 0)
+
+
 def points(difference: float | None, digits: int = 0) -> str:
     """A difference between two shares, in signed percentage points."""
     if not isinstance(difference, int | float):
