@@ -11,18 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
+from celery.apps.worker import Worker
 from celery.beat import Service
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.worker.consumer import Tasks
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
 
 from ingest.prices import load_price_table
 from metrics_app.analysis.claims import any_waiting_for, backlog_found
+from metrics_app.tasks import analyse_pending
 from misstep.celery import app
 from misstep.operations.tasks import running_processes
 from misstep.server.worker_pool import NICENESS, REPORT_SECONDS, Report
 from misstep.system.processes import lower_priority
-from traces_app.database.pending import wake_analysis
 
 MAX_IDLE_SECONDS = 20  # while traces wait; beat sends a task every five
 MAX_SECONDS_BETWEEN_QUERIES = 300  # within a task
@@ -71,6 +73,8 @@ _activity = Activity()
 def preload() -> None:
     """Load in the supervisor what each process forked from it would otherwise load for itself."""
     app.loader.import_default_modules()
+    app.finalize()
+    app.connection_for_read().get_transport_cls()  # which imports it, and connects to nothing
     load_price_table()
 
 
@@ -85,12 +89,13 @@ def run_worker(report_to: int, with_beat: bool) -> int:
     signals.task_prerun.connect(_activity.task_started)
     signals.task_postrun.connect(_activity.task_ended)
     backlog_found.connect(_activity.fell_behind)
-    signals.worker_ready.connect(_on_ready)
     if with_beat:
         signals.worker_ready.connect(_start_beat_thread)
+    signals.worker_ready.connect(_on_ready)
     app.steps["consumer"].add(TrackConnection)
     # Celery's command line is not used, because its imports cost each process 9 MB.
-    worker = app.Worker(
+    worker = Worker(
+        app,
         pool="solo",
         concurrency=1,
         quiet=True,
@@ -112,7 +117,7 @@ def run_beat() -> None:
 class TrackConnection(bootsteps.StartStopStep):
     """Celery starts and stops this step as it gains and loses its broker."""
 
-    requires = ("celery.worker.consumer.tasks:Tasks",)
+    requires = (Tasks,)
 
     def start(self, parent: object) -> None:
         _activity.is_connected = True
@@ -149,7 +154,8 @@ def _replace_broken_connection(**_: object) -> None:
 def _on_ready(**_: object) -> None:
     # Celery turns these warnings on as it starts, and would repeat one at every lost connection.
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
-    wake_analysis()  # a process is often started because work is waiting
+    # A process is often started because work is waiting. A message would cost it a connection.
+    analyse_pending.apply()
 
 
 def _start_beat_thread(**_: object) -> None:
