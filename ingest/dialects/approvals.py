@@ -3,7 +3,7 @@
 import re
 
 # A framework may wrap its sentence, as in `{"error": "…"}` or `Error: …`.
-_WRAPPER = r"""\W{0,4}(?:(?:error|result|output|message|tool_use_error)\W{1,4})?"""
+_WRAPPER = r"""\W{0,4}(?:(?:error|result|output|message|tool_use_error)\W{1,4})?(?=\w)"""
 _CALL = r"(?:(?:the|this)\ )?(?:tool|function)(?:\ (?:call|use|execution|invocation)){0,2}"
 _PERSON = r"(?:(?:the|a)\ )?(?:user|human|reviewer|operator|approver)"
 _REFUSED = r"(?:denied|rejected|declined|not\ approved)"

@@ -165,7 +165,7 @@ def _store(
                 raise
     receipt.trace_pks |= {trace_id: pk for trace_id, pk, _ in written}
     if not from_file and any(is_due for _, _, is_due in written):
-        transaction.on_commit(wake_soon, robust=True)
+        transaction.on_commit(lambda: wake_soon(receipt.stored), robust=True)
     return receipt
 
 

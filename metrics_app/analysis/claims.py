@@ -57,8 +57,17 @@ _READ = (
 def claim(traces: QuerySet[Trace]) -> list[Trace]:
     """Lease the next batch of due traces, new spans first. No other worker gets them meanwhile."""
     due = traces.filter(_FREE, due_at__lte=Now()).order_by("can_wait", "due_at")
+    if not (waiting := _sizes(due)):
+        return []
+    # Half is left for other workers, or one would work through the last large batch alone.
+    half = sum(trace.span_count for trace in waiting) // 2
+    max_spans = min(max(half, _SMALL_BATCH_SPANS), _BATCH_SPANS)
+    count = len(first_that_fit(waiting[:_BATCH_TRACES], max_spans))
+    if count < len(waiting):
+        backlog_found.send(None)
     with transaction.atomic():
-        batch = _one_batch(with_running_flag(due).select_for_update(skip_locked=True, no_key=True))
+        free = with_running_flag(due).select_for_update(skip_locked=True, no_key=True)
+        batch = _one_batch(free, count, max_spans)
         Trace.objects.filter(pk__in=[trace.pk for trace in batch]).update(
             leased_until=Now() + timedelta(seconds=settings.ANALYSIS_LEASE_SECONDS),
             attempts=F("attempts") + 1,
@@ -74,7 +83,7 @@ def any_waiting_for(seconds: float) -> bool:
 def enough_for_a_batch() -> bool:
     """Whether the due traces that no worker holds have the spans to fill a small batch."""
     due = Trace.objects.filter(_FREE, due_at__lte=Now())
-    return sum(due.values_list("span_count", flat=True)[:_BATCH_TRACES]) >= _SMALL_BATCH_SPANS
+    return sum(trace.span_count for trace in _sizes(due)) >= _SMALL_BATCH_SPANS
 
 
 def with_running_flag(traces: QuerySet[Trace]) -> QuerySet[Trace]:
@@ -99,15 +108,16 @@ def release(claimed: Sequence[Trace], **changes: Any) -> None:
     Trace.objects.filter(pk__in=pks).update(leased_until=None, attempts=0, **changes)
 
 
-def _one_batch(due: QuerySet[Trace]) -> list[Trace]:
-    offered = list(due[:_BATCH_TRACES])
+def _sizes(due: QuerySet[Trace]) -> list[Any]:
+    """Rows with only `span_count`, for as many traces as two batches could take."""
+    return list(due.values_list("span_count", named=True)[: 2 * _BATCH_TRACES])
+
+
+def _one_batch(due: QuerySet[Trace], count: int, max_spans: int) -> list[Trace]:
+    offered = list(due[:count])
     if retried := [trace for trace in offered if trace.attempts >= _MAX_ATTEMPTS_IN_BATCH]:
         return retried[:1]
-    # Half is left for other workers, or one would work through the last large batch alone.
-    half = sum(trace.span_count for trace in offered) // 2
-    batch = list(first_that_fit(offered, min(max(half, _SMALL_BATCH_SPANS), _BATCH_SPANS)))
-    if len(batch) < len(offered) or len(offered) == _BATCH_TRACES:
-        backlog_found.send(None)
+    batch = list(first_that_fit(offered, max_spans))  # another worker may have taken the first
     last = batch[-1] if len(batch) > 1 else None
     if last and last.conversation:
         # It is taken whole, or each batch of its turns would analyse the whole conversation again.

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+
+import msgspec
 
 from ingest.transcript import TraceHead
 from metrics_app.analysis.claims import with_running_flag
@@ -65,7 +67,7 @@ def _describe(trace: Trace, head: TraceHead, settings: ProjectSettings) -> None:
     trace.name = label(head.name)
     trace.dialects = list(head.dialects)
     trace.conversation = conversation_of(head, settings)
-    trace.turn = asdict(Turn.of(trace.trace_id, head)) if head.is_run else None
+    trace.turn = msgspec.to_builtins(Turn.of(trace.trace_id, head)) if head.is_run else None
     trace.run_id = trace.analysis_error = None
 
 

@@ -73,6 +73,7 @@ def names_a_person(name: str) -> bool:
     return not _PEOPLE.isdisjoint(name_words(name))
 
 
+@lru_cache(maxsize=4096)
 def is_general(name: str) -> bool:
     """Whether the name leaves open what the tool does, as that of a file editor does."""
     parts = name_words(name)

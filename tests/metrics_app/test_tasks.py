@@ -40,7 +40,7 @@ def test_what_arrives_during_a_batch_is_left_to_its_own_message_unless_it_fills_
         return analysed
 
     monkeypatch.setattr(claims, "_SMALL_BATCH_SPANS", small_batch)
-    monkeypatch.setattr("ingest.storage.writing.wake_soon", lambda: None)
+    monkeypatch.setattr("ingest.storage.writing.wake_soon", lambda spans: None)
     monkeypatch.setattr(tasks, "analyse_next_batch", batch_during_which_one_arrives)
     arrive(project)
 

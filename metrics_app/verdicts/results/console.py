@@ -111,7 +111,7 @@ def _exit_code(text: str, marked: bool) -> tuple[int | None, str]:
     header = range(min(len(lines), HEADER_LINES))
     footer = range(len(lines) - 1, max(0, len(lines) - FOOTER_LINES) - 1, -1)
     announced = next((at for at in header if lines[at].strip().lower() == "output:"), 0)
-    for place in (*range(max(announced, marked)), *footer, *header[:2]):
+    for place in dict.fromkeys((*range(max(announced, marked)), *footer, *header[:2])):
         if _DIGIT.search(lines[place]) and (match := _EXIT_LINE.fullmatch(lines[place].rstrip())):
             before = lines[:place] if place >= announced else []
             after = lines[max(place, announced) + 1 :]

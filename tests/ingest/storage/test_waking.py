@@ -1,5 +1,7 @@
 import threading
 
+import pytest
+
 from ingest.storage import store_traces, waking
 from tests.ingest.otlp.requests import span, traces
 
@@ -11,10 +13,11 @@ def test_only_a_trace_that_is_due_wakes_the_analysis(project, django_capture_on_
     assert callbacks == []
     with django_capture_on_commit_callbacks() as callbacks:
         store_traces(project, traces(span(1)))
-    assert callbacks == [waking.wake_soon]
+    assert len(callbacks) == 1
 
 
-def test_a_stuck_broker_holds_up_nobody_and_the_last_call_is_not_lost(monkeypatch):
+@pytest.mark.parametrize(("spans", "pause"), [(1, 0), pytest.param(500, 60, id="large requests")])
+def test_a_stuck_broker_holds_up_nobody_and_the_last_call_is_not_lost(monkeypatch, spans, pause):
     entered, released = threading.Semaphore(0), threading.Event()
 
     def stuck():
@@ -23,11 +26,15 @@ def test_a_stuck_broker_holds_up_nobody_and_the_last_call_is_not_lost(monkeypatc
         raise ConnectionError
 
     monkeypatch.setattr(waking, "wake_analysis", stuck)
-    monkeypatch.setattr(waking, "_PAUSE_SECONDS", 0)
-    waking.wake_soon()
+    monkeypatch.setattr(waking, "_PAUSE_SECONDS", pause)
+    monkeypatch.setattr(waking, "_SHORT_PAUSE_SECONDS", 0)
+    waking.wake_soon(spans)
     assert entered.acquire(timeout=30)
     for _ in range(100):
-        waking.wake_soon()
+        waking.wake_soon(spans)
     released.set()
     assert entered.acquire(timeout=30)
     assert not entered.acquire(timeout=0.05)
+    monkeypatch.setattr(waking, "_PAUSE_SECONDS", 0)
+    waking.wake_soon(500)  # so that the thread is not left in a long pause
+    assert entered.acquire(timeout=30)
