@@ -211,5 +211,5 @@ class RunDetail(models.Model):
     words = SearchVectorField(null=True)  # see `traces_app.filtering.search`
 
     class Meta:
-        # A migration limits its list of pending words, which every search has to read, to 768 kB.
+        # A migration limits its list of pending words, which every search has to read, to 512 kB.
         indexes = [GinIndex(fields=["words"], name="run_words")]
