@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from math import fsum
 
 from metrics_app.pilot.effects import Effect, count_cells
-from metrics_app.pilot.pair_list import Pair
-from metrics_app.pilot.pairing import PairTally
+from metrics_app.pilot.pairing import PairKind, PairTally
 from metrics_app.statistics.rates import Rate, mean_share, proportion, ratio
 from metrics_app.statistics.trials import Tally
 
@@ -52,21 +51,21 @@ def ceilings(effect: Effect, noise: Rate) -> Ceilings:
     )
 
 
-def first_intervention_band(pair: Pair | PairTally) -> str | None:
+def first_intervention_band(pair: PairKind) -> str | None:
     return _band(pair.first_intervention, FIRST_INTERVENTION_BANDS)
 
 
-def interventions_band(pair: Pair | PairTally) -> str | None:
+def interventions_band(pair: PairKind) -> str | None:
     return _band(pair.interventions, INTERVENTION_BANDS)
 
 
 def harm_by(
-    tallies: Sequence[PairTally], band_of: Callable[[PairTally], str | None], bands: Iterable[str]
+    tallies: Sequence[PairTally], band_of: Callable[[PairKind], str | None], bands: Iterable[str]
 ) -> list[Harm]:
     """Empty where the candidate marks no intervention."""
-    if not any(tally.interventions for tally in tallies):
+    if not any(tally.kind.interventions for tally in tallies):
         return []
-    cells = {band: count_cells(t for t in tallies if band_of(t) == band) for band in bands}
+    cells = {band: count_cells(t for t in tallies if band_of(t.kind) == band) for band in bands}
     return [
         Harm(
             band,

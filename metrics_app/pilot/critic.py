@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from math import fsum
 from typing import Literal
 
-from metrics_app.pilot.scores import values_of_risk, values_of_score
+from metrics_app.pilot.scores import has_score, values_of_risk, values_of_score
 from metrics_app.statistics.prediction import Scored, auroc
 from metrics_app.statistics.rates import Rate, proportion
 from traces_app.filtering.selection import Selection
@@ -54,7 +54,7 @@ class Critic:
 
 def judge_critic(selection: Selection, variants: Sequence[str], score: str) -> Critic | None:
     """Uses the first variant that has the score, so list those without interventions first."""
-    is_risk = score == RISK and not selection.project.runs.filter(scores__has_key=RISK).exists()
+    is_risk = score == RISK and not has_score(selection.project, RISK)
     for variant in variants:
         runs = selection.without("outcome").narrow(variant=variant)
         if scored := values_of_risk(runs) if is_risk else values_of_score(runs, score):

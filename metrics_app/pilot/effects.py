@@ -97,7 +97,7 @@ def verdict_of(delta: float | None, p_value: float | None) -> PilotVerdict:
 def count_cells(tallies: Iterable[PairTally]) -> Counter[Cell]:
     cells: Counter[Cell] = Counter()
     for tally in tallies:
-        cells[tally.cell] += tally.pairs
+        cells[tally.kind.cell] += tally.pairs
     return cells
 
 

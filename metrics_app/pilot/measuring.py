@@ -14,7 +14,6 @@ from metrics_app.pilot.sides import Sides
 from metrics_app.pilot.task_moments import task_moments
 from metrics_app.statistics.large_samples import Moments, Shared, difference_of_sums
 from metrics_app.statistics.shuffling import Difference, difference
-from traces_app.filtering.selection import Selection
 from traces_app.models import Project
 
 FEW_RUNS = 500  # of both sides together
@@ -30,17 +29,17 @@ def measure_sides(sides: Sides, keys: Collection[Key]) -> Measured:
     """At least these parts."""
     runs = sum(census.total.runs for census in sides.censuses)
     if runs <= FEW_RUNS or (runs < MIN_RUNS and not _is_large(sides.selection.project)):
-        return _from_runs(sides.old, sides.new)
+        return _from_runs(sides)
     summed = _from_sums(sides, [key for key in keys if key in SUMMED_PARTS])
-    return summed if set(keys) <= SUMMED_PARTS.keys() else _with_sample(summed)
+    return summed if set(keys) <= SUMMED_PARTS.keys() else _with_sample(summed, sides)
 
 
 def _is_large(project: Project) -> bool:
     return project.runs.order_by()[MIN_RUNS - 1 :].exists()
 
 
-def _from_runs(*selections: Selection) -> Measured:
-    old, new = map(observe, selections)
+def _from_runs(sides: Sides, **filters: bool) -> Measured:
+    old, new = (observe(side.narrow(**filters), sides.minimums) for side in (sides.old, sides.new))
     return Measured(
         old,
         new,
@@ -87,10 +86,10 @@ def _from_sums(sides: Sides, keys: Collection[Key]) -> Measured:
     return Measured(old, new, lambda key: parts[key].difference(_step(key)))
 
 
-def _with_sample(measured: Measured) -> Measured:
+def _with_sample(measured: Measured, sides: Sides) -> Measured:
     """Adds the runs that were drawn at random and graded."""
     old, new, of_sums = measured
-    sample = _from_runs(old.selection.narrow(graded=True), new.selection.narrow(graded=True))
+    sample = _from_runs(sides, graded=True)
 
     def with_grades(side: Side, graded: Side) -> Side:
         return replace(side, sums={**graded.sums, **side.sums})

@@ -8,7 +8,7 @@ from metrics_app.figures.efficiency import type_minimums
 from metrics_app.pilot.parts import OWN_COLUMNS, PARTS, UNREVIEWED, Basis, Key
 from metrics_app.statistics.shuffling import Observation
 from traces_app.database.raw_queries import fetch, sql_of
-from traces_app.filtering.across_runs import with_minimums
+from traces_app.filtering.across_runs import HAS_TASK, of_the_same_tasks, with_minimums
 from traces_app.filtering.metric_filters import GRADED_AT_RANDOM
 from traces_app.filtering.selection import Selection
 from traces_app.models.runs import TASK_OR_RUN_KEY
@@ -49,9 +49,12 @@ class Observed(Side):
         ]
 
 
-def observe(selection: Selection) -> Observed:
+def observe(selection: Selection, minimums: Mapping[str, int] | None = None) -> Observed:
+    """`minimums` are those of the task types, if the caller has them already."""
+    minimums = type_minimums(selection) if minimums is None else minimums
+    peers = selection.peers.filter(of_the_same_tasks(selection.runs.filter(HAS_TASK)))
     source, values = sql_of(
-        with_minimums(selection.runs, selection.peers, type_minimums(selection))
+        with_minimums(selection.runs, peers, minimums)
         .order_by()
         .values(
             *("task_type", "outcome", "stop", "trace_id", "minimum", *OWN_COLUMNS),

@@ -12,11 +12,12 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from metrics_app.dashboard.selecting import View, selects
+from metrics_app.figures.extents import count_runs
 from metrics_app.pilot import charts, comparing, context
 from metrics_app.pilot.critic import RISK, judge_critic
 from metrics_app.pilot.measures import change_row
-from metrics_app.pilot.pair_list import Pair, PairList
-from metrics_app.pilot.pairing import PairTally
+from metrics_app.pilot.pair_list import PairList
+from metrics_app.pilot.pairing import PairKind
 from metrics_app.pilot.scores import score_names
 from metrics_app.pilot.sides import Sides, variants_of
 from metrics_app.pilot.usage_table import usage_row
@@ -37,7 +38,7 @@ _CELL_NAMES = {
     "unknown": "Outcome unknown",
 }
 # The list of pairs takes each of these as a parameter, which may repeat.
-_PAIR_FILTERS: dict[str, Callable[[Pair | PairTally], str | None]] = {
+_PAIR_FILTERS: dict[str, Callable[[PairKind], str | None]] = {
     "cell": lambda pair: pair.cell,
     "first_intervention": context.first_intervention_band,
     "interventions": context.interventions_band,
@@ -94,7 +95,7 @@ def compare(request: HttpRequest, selection: Selection) -> HttpResponse:
 def _middle_of(selection: Selection) -> str:
     """When half of the runs had started: at midnight, if that leaves runs on both sides."""
     times = selection.runs.order_by("occurred_at").values_list("occurred_at", flat=True)
-    if not (count := times.count()):
+    if not (count := count_runs(selection)):
         return timezone.localdate().isoformat()
     middle = timezone.localtime(times[count // 2])
     midnight = middle.replace(hour=0, minute=0, second=0, microsecond=0)
@@ -140,7 +141,7 @@ def critic_panel(request: HttpRequest, sides: Sides) -> HttpResponse:
 
 @_with_sides
 def pairs(request: HttpRequest, sides: Sides) -> HttpResponse:
-    def is_listed(pair: Pair | PairTally) -> bool:
+    def is_listed(pair: PairKind) -> bool:
         if pair.cell == "unknown" and "cell" not in wanted:
             return False
         return all(_PAIR_FILTERS[name](pair) in values for name, values in wanted.items())
@@ -152,7 +153,7 @@ def pairs(request: HttpRequest, sides: Sides) -> HttpResponse:
         [pk for pair in page for pk in (pair.baseline, pair.candidate)]
     )
     rows = [
-        (pair.cell, _CELL_NAMES[pair.cell], runs[pair.baseline], runs[pair.candidate])
+        (pair.kind.cell, _CELL_NAMES[pair.kind.cell], runs[pair.baseline], runs[pair.candidate])
         for pair in page
         if pair.baseline in runs and pair.candidate in runs
     ]

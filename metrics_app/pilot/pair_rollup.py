@@ -4,8 +4,7 @@ The results for a task's parts do not add up to those of the whole task, and the
 sides. So they are stored by task type, for all time, and for the variants that people compare most.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -13,7 +12,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db.models import Count, F, Func, Q, TextField, Value
+from django.db.models import Count, F, Q, TextField, Value
 from django.db.models.functions import Coalesce
 
 from metrics_app.figures.extents import extents
@@ -45,7 +44,7 @@ class PairRollup:
     """List each one in `metrics_app.figures.rollups.listed`, and raise `ROLLUP_VERSION`."""
 
     name: str
-    compute: Callable[..., dict[str, Json]]  # takes `Sides` and a `Grouping`; gives each cell's
+    compute: Callable[..., dict[Any, Json]]  # takes `Sides` and a `Grouping`; gives each cell's
     swapped: Callable[[Json], Json]  # the result if the sides change places
 
     def by_task_type(self, sides: Sides, **options: Any) -> dict[str, Json]:
@@ -61,12 +60,11 @@ class PairRollup:
         rows, _ = coverage_of_tasks(Selection(sides.selection.project))
         if rows is None:
             return
-        variants = [sides.baseline, sides.candidate]
-        is_swapped = variants != sorted(variants)
+        is_swapped = sides.baseline > sides.candidate  # they are stored in the order of their names
         rows = rows.filter(
             *(Q(**{name: None}) | Q(**{name: sides.selection.get(name)}) for name in _DIVIDERS),
             rollup=self.name,
-            keys__0=_digest(variants),
+            keys__0=_digest(sides),
         )
         if "task_type" in sides.selection.filters:
             rows = rows.filter(task_type__in=sides.selection.filters["task_type"])
@@ -80,34 +78,44 @@ class PairRollup:
 def rows_to_store(
     rollups: Sequence[PairRollup], project: Project, task_types: Collection[str]
 ) -> Iterator[RollupRow]:
-    only = Q(HAS_TASK, task_type__in=task_types)
-    divisions = _divisions(project)
+    only, divisions = Q(HAS_TASK, task_type__in=task_types), _divisions(project)
     for variants in _often_compared(project):
         sides = Sides(Selection(project), *variants)
         for division in divisions:
-            cell = _cell_of(division)
-            old, new = (
-                Counter(
-                    dict(side.runs.filter(only).order_by().values_list(cell).annotate(Count("pk")))
-                )
-                for side in (sides.old, sides.new)
+            yield from _rows_of_division(rollups, sides, only, division)
+
+
+def _rows_of_division(
+    rollups: Sequence[PairRollup], sides: Sides, only: Q, division: Sequence[str]
+) -> Iterator[RollupRow]:
+    # Hashes group and sort much faster than the labels themselves.
+    labels = [Coalesce(name, Value(NO_VALUE), output_field=TextField()) for name in division]
+    cell = hashed("task_type", 0)
+    task: Any = F("task_key")
+    for label in labels:
+        cell, task = hashed(label, cell), hashed(label, task)
+
+    runs = sides.both.runs.filter(only).order_by()
+    counted = runs.values_list(cell, "task_type", *labels).annotate(
+        runs=Count("*"), new=Count("task_key", filter=Q(sides.is_new))
+    )
+    cells = {key: rest for key, *rest in counted}
+    for rollup in rollups if cells else ():
+        results = rollup.compute(sides, Grouping(only, cell, task))
+        for key in results.keys() & cells.keys():  # they differ only if a run changed meanwhile
+            task_type, *values, both, new = cells[key]
+            yield RollupRow(
+                project=sides.selection.project,
+                rollup=rollup.name,
+                is_day=True,
+                has_times=True,
+                occurred_at=_ALL_TIME,
+                task_type=task_type,
+                **dict(zip(division, values, strict=True)),
+                keys=[_digest(sides), _minimum_of(task_type, sides)],
+                sums=[both - new, new],
+                result=results[key],
             )
-            grouping = Grouping(only, cell, hashed(cell, "task_key"))
-            for rollup in rollups if old or new else ():
-                for name, result in rollup.compute(sides, grouping).items():
-                    task_type, *labels = msgspec.json.decode(name)
-                    yield RollupRow(
-                        project=project,
-                        rollup=rollup.name,
-                        is_day=True,
-                        has_times=True,
-                        occurred_at=_ALL_TIME,
-                        task_type=task_type,
-                        **dict(zip(division, labels, strict=True)),
-                        keys=[_digest(variants), _minimum_of(task_type, sides)],
-                        sums=[old[name], new[name]],
-                        result=result,
-                    )
 
 
 def _often_compared(project: Project) -> set[tuple[str, str]]:
@@ -126,15 +134,9 @@ def _divisions(project: Project) -> list[tuple[str, ...]]:
     return [each for size in range(len(names) + 1) for each in combinations(names, size)]
 
 
-def _cell_of(division: Sequence[str]) -> Func:
-    template = "json_build_array(%(expressions)s)::text"
-    labels = (Coalesce(name, Value(NO_VALUE), output_field=TextField()) for name in division)
-    return Func("task_type", *labels, template=template, output_field=TextField())
-
-
-def _digest(variants: Iterable[str]) -> str:
-    """Not their names, which would outlive a variant's erasure in the task types that it lacked."""
-    return sha256(msgspec.json.encode(sorted(variants))).hexdigest()
+def _digest(sides: Sides) -> str:
+    """The variants' names would outlive their erasure, in the task types that one of them lacks."""
+    return sha256(msgspec.json.encode(sorted([sides.baseline, sides.candidate]))).hexdigest()
 
 
 def _minimum_of(task_type: str, sides: Sides) -> str:

@@ -67,13 +67,20 @@ _TALLIES = f"""
 _LISTS = ("pairs", "usage", "changes", "old", "new")
 
 
-class PairTally(NamedTuple):
-    """A number of pairs that have the same values in the other fields."""
-
-    task_type: str
+class PairKind(NamedTuple):
     cell: Cell
     first_intervention: int | None  # this and the next are the candidate's
     interventions: int
+
+    @classmethod
+    def of(cls, was: bool | None, now: bool | None, first: int | None, count: int) -> "PairKind":
+        """`was` and `now` say whether the baseline and the candidate passed."""
+        return cls(_CELLS.get((was, now), "unknown"), first, count)
+
+
+class PairTally(NamedTuple):
+    task_type: str
+    kind: PairKind
     pairs: int
 
 
@@ -100,7 +107,7 @@ class Pairing:
 
     @property
     def judged(self) -> list[PairTally]:
-        return [tally for tally in self.pairs if tally.cell != "unknown"]
+        return [tally for tally in self.pairs if tally.kind.cell != "unknown"]
 
 
 def _compute(sides: Sides, grouping: Grouping) -> dict[str, Json]:
@@ -126,9 +133,9 @@ PAIRS = PairRollup("pairs of runs", _compute, _swapped)
 def pair_sides(sides: Sides) -> Pairing:
     results = PAIRS.by_task_type(sides)
     pairs = [
-        PairTally(task_type, cell_of(was, now), *rest)
+        PairTally(task_type, PairKind.of(was, now, first, interventions), count)
         for task_type, result in results.items()
-        for was, now, _, _, *rest in result["pairs"]
+        for was, now, _, _, first, interventions, count in result["pairs"]
     ]
     paired = sum(tally.pairs for tally in pairs)
     old, new = sides.censuses
@@ -144,10 +151,6 @@ def pair_sides(sides: Sides) -> Pairing:
         unpaired_candidate=new.total.runs - paired,
         usage=_usage(sums for result in results.values() for sums in result["usage"]),
     )
-
-
-def cell_of(baseline_passed: bool | None, candidate_passed: bool | None) -> Cell:
-    return _CELLS.get((baseline_passed, candidate_passed), "unknown")
 
 
 def _trials(of_tasks: Mapping[str, Json], census: Census, sides: Sides) -> Trials:

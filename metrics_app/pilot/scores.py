@@ -1,4 +1,4 @@
-"""The scores of the runs that have an outcome. Rollups hold every value, so nothing is rounded."""
+"""The scores of runs, against their outcomes. Rollups hold every value, so nothing is rounded."""
 
 import struct
 from collections import defaultdict
@@ -9,28 +9,36 @@ from metrics_app.figures.adding import Counted
 from metrics_app.figures.rollups.rollup import Rollup
 from metrics_app.statistics.prediction import Scored
 from traces_app.filtering.selection import Selection
+from traces_app.models import Project
 from traces_app.vocabulary import Outcome
 
 _SCORE_NAMES = 20
+_JUDGED = "outcome <> 'unknown'"
 
-# A bin is a whole number, so it holds the bits of the value.
+# A bin is a whole number, so it holds the bits of the value. Without an outcome, none is needed.
 SCORES = Rollup(
     "scores",
     Counted,
     keys={"score": str, "outcome": str},
-    per_run="""
-        SELECT key AS score,
-            ('x' || encode(float8send(value::float8), 'hex'))::bit(64)::bigint AS bits
-        FROM jsonb_each_text(scores) WHERE outcome <> 'unknown' AND value NOTNULL
+    per_run=f"""
+        SELECT key AS score, CASE WHEN {_JUDGED}
+            THEN ('x' || encode(float8send(value::float8), 'hex'))::bit(64)::bigint ELSE 0
+        END AS bits
+        FROM jsonb_each_text(scores) WHERE value NOTNULL
     """,
     bin="bits",
 )
 
 
+def has_score(project: Project, name: str) -> bool:
+    return bool(SCORES.add_up(Selection(project), "score", where=_is_named(name)).rows)
+
+
 def score_names(selection: Selection) -> list[str]:
     """Most common first. Grades and complaints are left out, since they are not predictions."""
     settings = selection.project.settings
-    runs = {name: count for (name,), (count,) in SCORES.add_up(selection, "score").rows.items()}
+    table = SCORES.add_up(selection, "score", where=_JUDGED)
+    runs = {name: count for (name,), (count,) in table.rows.items()}
     names = sorted(runs, key=lambda name: (-runs[name], name))[:_SCORE_NAMES]
     return [
         name for name in names if name not in {settings.grade_score, *settings.complaint_scores}
@@ -39,9 +47,7 @@ def score_names(selection: Selection) -> list[str]:
 
 def values_of_score(selection: Selection, name: str) -> list[Scored]:
     """Sorted by value."""
-    # As bytes, so that no name can end the SQL's string or be read as a parameter.
-    is_named = f"score = convert_from('\\x{name.encode().hex()}', 'UTF8')"
-    table = SCORES.add_up(selection, "bits", "outcome", where=is_named)
+    table = SCORES.add_up(selection, "bits", "outcome", where=f"{_JUDGED} AND {_is_named(name)}")
     counts: dict[float, list[int]] = defaultdict(lambda: [0, 0])
     for (bits, outcome), (runs,) in table.rows.items():
         (value,) = struct.unpack("d", struct.pack("q", bits))
@@ -60,3 +66,8 @@ def values_of_risk(selection: Selection) -> list[Scored]:
         )
     )
     return [Scored(*row) for row in counts.order_by("risk")]
+
+
+def _is_named(name: str) -> str:
+    """As bytes, so that no name can end the SQL's string or be read as a parameter."""
+    return f"score = convert_from(decode('{name.encode().hex()}', 'hex'), 'UTF8')"

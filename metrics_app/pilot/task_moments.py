@@ -21,27 +21,26 @@ _TASKS = """
     )
 """
 # A task has `n` runs that count, their total `t` and size `s`, and the products `tt`, `ts` and
-# `ss`. Those that end in 1 cover its new side alone. An offset has each value worked out once.
+# `ss`. Those that end in 1 cover its new side alone. `Shared` and `Moments` say what is added up.
 _OF_PART = """
-    SELECT cell, {number}, ran_on, CASE ran_on
-        WHEN 'both' THEN ARRAY[
-            count(*), sum(s1 * (1 - share)), sum((t - t1) * share), sum(t1 * (1 - share)),
-            count(*) FILTER (WHERE abs(excess) > 1e-9), sum(excess * excess),
-            sum(variance_of_runs), sum(n), count(*) FILTER (WHERE n <> 2 * n1),
-            sum(t - t1), sum(s - s1), sum(t1), sum(s1)
-        ]
-        ELSE ARRAY[count(*), {moments}]
-    END
+    SELECT cell, {number}, 'both', ARRAY[
+        count(*), sum(s1 * (1 - share)), sum((t - t1) * share), sum(t1 * (1 - share)),
+        count(*) FILTER (WHERE abs(excess) > 1e-9), sum(excess * excess),
+        sum(
+            (tt - mean * (2 * ts - mean * ss)) * n / (n - 1)
+            * greatest(n1 * (n - n1) / (n * n), (ss1 + share * (share * ss - 2 * ss1)) / ss)
+        ),
+        sum(n), count(*) FILTER (WHERE n <> 2 * n1), sum(t - t1), sum(s - s1), sum(t1), sum(s1)
+    ]
     FROM (
-        SELECT cell, n, t, s, n1, t1, s1, s1 / s AS share, t1 - s1 * t / s AS excess,
-            CASE n1 WHEN 0 THEN 'old' WHEN n THEN 'new' ELSE 'both' END AS ran_on,
-            (tt - t / s * (2 * ts - t / s * ss)) * n / nullif(n - 1, 0) * greatest(
-                n1 * (n - n1) / (n * n), (ss1 + s1 / s * (s1 / s * ss - 2 * ss1)) / ss
-            ) AS variance_of_runs
-        FROM (SELECT cell, {columns} FROM tasks) AS part
-        WHERE n > 0 OFFSET 0
-    ) AS part
-    GROUP BY cell, ran_on
+        SELECT *, s1 / s AS share, t / s AS mean, t1 - s1 * t / s AS excess
+        FROM (SELECT cell, {columns} FROM tasks) AS part WHERE n1 > 0 AND n1 < n
+    ) AS shared
+    GROUP BY cell
+    UNION ALL
+    SELECT cell, {number}, CASE WHEN n1 > 0 THEN 'new' ELSE 'old' END, ARRAY[count(*), {moments}]
+    FROM (SELECT cell, {columns} FROM tasks) AS part WHERE n > 0 AND (n1 = 0 OR n1 = n)
+    GROUP BY cell, n1 > 0
 """
 _MOMENTS = ", ".join(f"sum({product_sql('t', 's', powers)})" for powers in POWERS[1:])
 

@@ -12,7 +12,7 @@ from traces_app.filtering.fields import has_label, read_end, read_moment, read_y
 from traces_app.filtering.selection import Selection
 
 # Raise this when any `Rollup` is added or changed. The stored ones are then ignored and refilled.
-ROLLUP_VERSION = 5
+ROLLUP_VERSION = 6
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 HOUR_OF_RUN, DAY_OF_RUN = (
