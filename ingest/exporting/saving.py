@@ -1,10 +1,11 @@
 """Gathers what an export must hold of a project and its traces."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from ingest.exporting.issues import choices_to_save, saved_choice, saved_issues
 from ingest.exporting.judge import saved_judge
@@ -23,7 +24,18 @@ from ingest.exporting.saved import (
 from ingest.exporting.task_types import saved_searches
 from ingest.storage import load_packed
 from traces_app.entries.causes import project_causes
-from traces_app.models import Answer, Cause, Draw, Project, Purpose, Review, Score, Trace
+from traces_app.models import (
+    Answer,
+    Cause,
+    Chance,
+    Draw,
+    Opinion,
+    Project,
+    Purpose,
+    Review,
+    Score,
+    Trace,
+)
 from traces_app.vocabulary import CauseGroup, Outcome
 
 
@@ -42,45 +54,46 @@ def saved_project(project: Project) -> SavedProject:
     )
 
 
-def saved_traces(trace_pks: Sequence[int]) -> dict[int, SavedTrace]:
+def saved_traces(traces: Sequence[Trace]) -> dict[int, SavedTrace]:
     """In a fixed number of queries. It opens their payloads, so give it few at a time."""
-    traces = Trace.objects.filter(pk__in=trace_pks).select_related("chance", "opinion__cause")
-    traces = traces.prefetch_related(
-        *(Prefetch(name, rows, to_attr=f"all_{name}") for name, rows in _entries().items())
-    )
-    packed = load_packed(trace_pks)
-    return {trace.pk: _trace(trace, *packed[trace.pk]) for trace in traces}
+    pks = [trace.pk for trace in traces]
+    packed = load_packed(pks)
+    scores = _by_trace(Score.objects.all(), pks)
+    reviews = _by_trace(Review.objects.select_related("cause"), pks)
+    draws = _by_trace(Draw.objects.all(), pks)
+    answers = _by_trace(Answer.objects.all(), pks)
+    choices = _by_trace(choices_to_save(), pks)
+    chances = Chance.objects.in_bulk(pks)
+    opinions = Opinion.objects.select_related("cause").in_bulk(pks)
+
+    def saved(trace: Trace) -> SavedTrace:
+        had_grade = {draw.purpose: draw.had_grade for draw in draws[trace.pk]}
+        return SavedTrace(
+            trace.trace_id,
+            trace.first_received_at,
+            Outcome(trace.outcome) if trace.outcome else None,
+            SavedLabels(**trace.labels) if trace.labels else None,
+            [_copied(score, SavedScore) for score in scores[trace.pk]],
+            [_review(review) for review in reviews[trace.pk]],
+            sorted(had_grade),
+            *packed[trace.pk],
+            chance=_copied(chances.get(trace.pk), SavedChance),
+            had_grade=had_grade.get(Purpose.GRADE),
+            opinion=_copied(opinions.get(trace.pk), SavedOpinion),
+            answers=[_copied(answer, SavedAnswer) for answer in answers[trace.pk]],
+            issue_choices=[saved_choice(each) for each in choices[trace.pk]],
+        )
+
+    # A trace that was deleted just now has no spans left.
+    return {trace.pk: saved(trace) for trace in traces if any(packed[trace.pk])}
 
 
-def _entries() -> dict[str, QuerySet[Any]]:
-    """They are fetched into plain lists, since a queryset for each trace would be far slower."""
-    return {
-        "scores": Score.objects.all(),
-        "draws": Draw.objects.all(),
-        "answers": Answer.objects.all(),
-        "reviews": Review.objects.select_related("cause"),
-        "issue_choices": choices_to_save(),
-    }
-
-
-def _trace(trace: Any, spans: bytes, logs: bytes) -> SavedTrace:
-    had_grade = {draw.purpose: draw.had_grade for draw in trace.all_draws}
-    return SavedTrace(
-        trace.trace_id,
-        trace.first_received_at,
-        Outcome(trace.outcome) if trace.outcome else None,
-        SavedLabels(**trace.labels) if trace.labels else None,
-        [_copied(score, SavedScore) for score in trace.all_scores],
-        [_review(review) for review in trace.all_reviews],
-        sorted(had_grade),
-        spans,
-        logs,
-        chance=_copied(getattr(trace, "chance", None), SavedChance | None),
-        had_grade=had_grade.get(Purpose.GRADE),
-        opinion=_copied(getattr(trace, "opinion", None), SavedOpinion | None),
-        answers=[_copied(answer, SavedAnswer) for answer in trace.all_answers],
-        issue_choices=[saved_choice(each) for each in trace.all_issue_choices],
-    )
+def _by_trace(rows: QuerySet[Any], trace_pks: list[int]) -> defaultdict[int, list[Any]]:
+    """`prefetch_related` takes far longer, since it does work for every trace that has no rows."""
+    found = defaultdict(list)
+    for row in rows.filter(trace__in=trace_pks):
+        found[row.trace_id].append(row)
+    return found
 
 
 def _copied(source: object, shape: Any) -> Any:

@@ -13,7 +13,7 @@ from traces_app.database.bulk import batches_by_size
 from traces_app.models import ANALYSIS_VERSION, Project, Step, Trace
 from traces_app.project_settings import ProjectSettings
 
-SPANS_AT_ONCE = 2000  # a longer run is loaded alone
+SPANS_AT_ONCE = 4000  # as in a batch of the analysis; a longer run is loaded alone
 STEP_VERDICT = (
     *("role", "status", "failure", "choice", "choice_reason", "arguments_match", "loop_start"),
     "error",

@@ -45,7 +45,7 @@ def _lines_of(project_pk: int, run_pks: list[int]) -> list[bytes]:
     project = Project.objects.get(pk=project_pk)
     for group in examine_runs(project, run_pks):
         verdicts = stored_step_verdicts(project, group)
-        saved = saved_traces([trace.pk for examined in group for trace in examined.traces])
+        saved = saved_traces([trace for examined in group for trace in examined.traces])
         for examined in group:
             if run := listed.get(examined.traces[0].trace_id):
                 traces = [saved[trace.pk] for trace in examined.traces if trace.pk in saved]
