@@ -26,7 +26,7 @@ class Measured(NamedTuple):
 
 
 def measure_sides(sides: Sides, keys: Collection[Key]) -> Measured:
-    """At least these parts."""
+    """The result covers at least the parts with these keys."""
     runs = sum(census.total.runs for census in sides.censuses)
     if runs <= FEW_RUNS or (runs < MIN_RUNS and not _is_large(sides.selection.project)):
         return _from_runs(sides)
@@ -89,7 +89,8 @@ def _from_sums(sides: Sides, keys: Collection[Key]) -> Measured:
 def _with_sample(measured: Measured, sides: Sides) -> Measured:
     """Adds the runs that were drawn at random and graded."""
     old, new, of_sums = measured
-    sample = _from_runs(sides, graded=True)
+    is_filtered = "graded" in sides.selection.filters  # narrowing would replace that filter
+    sample = _from_runs(sides) if is_filtered else _from_runs(sides, graded=True)
 
     def with_grades(side: Side, graded: Side) -> Side:
         return replace(side, sums={**graded.sums, **side.sums})

@@ -27,7 +27,7 @@ from traces_app.models.runs import hashed
 
 Json = Any
 
-_DIVIDERS = ("environment", "model")
+_DIVIDERS = ("environment", "model")  # the labels that can divide a task on one side
 _ALL_TIME = datetime.fromtimestamp(0, UTC)
 
 
@@ -44,11 +44,11 @@ class PairRollup:
     """List each one in `metrics_app.figures.rollups.listed`, and raise `ROLLUP_VERSION`."""
 
     name: str
-    compute: Callable[..., dict[Any, Json]]  # takes `Sides` and a `Grouping`; gives each cell's
+    compute: Callable[..., dict[Any, Json]]  # from `Sides` and a `Grouping`, a result by cell
     swapped: Callable[[Json], Json]  # the result if the sides change places
 
     def by_task_type(self, sides: Sides, **options: Any) -> dict[str, Json]:
-        """For each that has runs with a task id, by name. Only a live query gets the options."""
+        """The result of each type that has runs with a task id. `options` go to a live query."""
         task_types = {name for census in sides.censuses for name in census.with_task}
         found = dict(self._stored(sides)) if task_types and not sides.split else {}
         if missing := sorted(task_types - found.keys()):
@@ -56,7 +56,10 @@ class PairRollup:
         return dict(sorted(found.items()))
 
     def _stored(self, sides: Sides) -> Iterator[tuple[str, Json]]:
-        """Each row holds all selected runs of its type. If it has no more, it holds just those."""
+        """A row covers all selected runs of its type, so equal counts mean equal sets of runs.
+
+        That lets it serve any further filter that leaves out no run, such as a long period.
+        """
         rows, _ = coverage_of_tasks(Selection(sides.selection.project))
         if rows is None:
             return
