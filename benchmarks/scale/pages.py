@@ -99,6 +99,7 @@ _FILTERED_BY = {
 }
 _OWN_COLUMNS = "their own columns"
 _LABEL_FILTERS = ("variant=candidate", "environment=production&model=gpt-4o")
+_PERIODS = ("since=24h", "since=3d")
 _OTHER_FILTERS = ("outcome=failure", "cause=wrong_tool")
 _SIDES = "baseline=baseline&candidate=candidate"
 _PANELS = (
@@ -178,9 +179,7 @@ def _pages_of_figures() -> Iterator[Page]:
     for name, addresses in pages.items():
         yield Page(name, filtered(addresses, "", *_LABEL_FILTERS), FAST_MS)
     first = [addresses[0] for addresses in pages.values()]
-    yield Page(
-        "Those six, for the last day or three", filtered(first, "since=24h", "since=3d"), FAST_MS
-    )
+    yield Page("Those six, for the last day or three", filtered(first, *_PERIODS), FAST_MS)
     yield Page("Those six, seen from New York", first, FAST_MS, "America/New_York")
     yield Page("Those six, seen from India", first, FAST_MS, "Asia/Kolkata")
     yield Page("Those six, by outcome or cause", filtered(first, *_OTHER_FILTERS), 500)
@@ -189,8 +188,9 @@ def _pages_of_figures() -> Iterator[Page]:
     yield Page(
         "Their panels", [*panels, "runs/matching-steps?step=tool:find_order,kind:tool"], FAST_MS
     )
-    parts = ("", "/critic")
-    yield Page("Compare and its panels", [f"compare{part}?{_SIDES}" for part in parts], FAST_MS)
+    compare = [f"compare{part}?{_SIDES}" for part in ("", "/critic")]
+    yield Page("Compare and its panel", filtered(compare, "", _LABEL_FILTERS[-1]), FAST_MS)
+    yield Page("Compare, for the last day or three", filtered(compare, *_PERIODS), FAST_MS)
 
 
 def _filtered_lists() -> dict[str, list[str]]:
