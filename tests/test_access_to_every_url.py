@@ -68,6 +68,8 @@ PAGES = {
     "compare": "GET viewer",
     "compare/pairs": "GET viewer",
     "compare/critic": "GET viewer",
+    "compare/metrics": "GET viewer",
+    "compare/usage": "GET viewer",
     "runs": "GET viewer",
     "runs/matching-steps": "GET viewer",
     "runs/views": "POST reviewer",

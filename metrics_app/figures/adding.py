@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from operator import add
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -140,7 +140,6 @@ def terms_of(shape: type[Sums]) -> list[_Term]:
     return [term for terms in _terms_by_field(shape) for term in terms]
 
 
-@cache
 def _terms_by_field(shape: Any) -> list[list[_Term]]:
     return [each.metadata["terms"] for each in fields(shape) if each.metadata]
 

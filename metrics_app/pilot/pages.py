@@ -24,6 +24,7 @@ from metrics_app.pilot.usage_table import usage_row
 from traces_app.access.gates import Role, project_page
 from traces_app.filtering.run_filter import BadFilterError
 from traces_app.filtering.selection import Selection, page_url
+from traces_app.models import Project
 from traces_app.text import storable
 
 _SIDE_PARAMETERS = ("baseline", "candidate", "split")
@@ -56,6 +57,12 @@ def _with_sides(view: View) -> View:
             return redirect(page_url(selection.project, "compare", request.GET.urlencode()))
 
     return project_page(Role.VIEWER)(selects(given_sides))
+
+
+@project_page(Role.VIEWER)
+def former_panel(request: HttpRequest, project: Project) -> HttpResponse:
+    """Release 0.1.0 gave parts of Compare addresses of their own."""
+    return redirect(page_url(project, "compare", request.GET.urlencode()))
 
 
 @project_page(Role.VIEWER)

@@ -9,5 +9,7 @@ pages = [
     path("compare", views.compare, name="compare"),
     path("compare/pairs", views.pairs, name="compare_pairs"),
     path("compare/critic", views.critic_panel, name="compare_critic"),
+    path("compare/metrics", views.former_panel),
+    path("compare/usage", views.former_panel),
 ]
 api = [path("pilot", PilotView.as_view(), name="api_pilot")]

@@ -110,3 +110,10 @@ def test_with_one_variant_the_page_offers_a_date_and_says_what_to_send(admin_cli
     make_run(project)
     page = admin_client.get(PAGE).text
     assert ('name="split"' in page, "task.variant" in page) == (True, True)
+
+
+@pytest.mark.parametrize("part", ["metrics", "usage"])
+def test_the_address_of_a_former_panel_leads_to_the_page(admin_client, runs, part):
+    answer = admin_client.get(f"{PAGE}/{part}", SIDES, follow=True)
+    assert answer.request["PATH_INFO"] == PAGE
+    assert answer.wsgi_request.GET.dict() == SIDES
