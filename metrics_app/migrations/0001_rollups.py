@@ -33,7 +33,8 @@ MARKING = """
         escalated, claimed_over_failure, cost, duration_ms, tool_calls, calls_judged,
         calls_worked, silent_failures, missed_actions, choices_judged, choices_right,
         arguments_judged, arguments_right, episodes, episodes_recovered, wasted_on_loops,
-        wasted_on_failures, wasted_on_repeats
+        wasted_on_failures, wasted_on_repeats, trace_id, trial, interventions,
+        first_intervention, input_tokens, output_tokens, scores
     ON traces_app_run FOR EACH ROW EXECUTE FUNCTION mark_hours_of_run();
 """
 FILL_IN_THE_BACKGROUND = """
@@ -87,7 +88,8 @@ class Migration(migrations.Migration):
                 ('model', models.TextField(null=True)),
                 ('keys', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(null=True), size=None)),
                 ('sums', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None)),
-                ('bins', django.contrib.postgres.fields.ArrayField(base_field=models.IntegerField(), null=True, size=None)),
+                ('bins', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), null=True, size=None)),
+                ('result', models.JSONField(null=True)),
                 ('project', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='traces_app.project')),
             ],
             options={

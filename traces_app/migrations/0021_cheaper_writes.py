@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunSQL(
-            "ALTER INDEX run_words SET (gin_pending_list_limit = 768)",
+            "ALTER INDEX run_words SET (gin_pending_list_limit = 512)",
             "ALTER INDEX run_words RESET (gin_pending_list_limit)",
         ),
     ]
