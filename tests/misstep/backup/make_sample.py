@@ -16,12 +16,7 @@ if __name__ == "__main__":
         sys.exit(f"{sample.name} exists, and a released sample is never replaced.")
     with TemporaryDirectory() as folder, open_store(Path(folder)):
         from misstep.backup.writing import write_backup
-        from tests.cast import record
-        from tests.load import varied_run
-        from traces_app.entries.reviews import save_review
-        from traces_app.models import Project
+        from tests.misstep.backup.sample import fill
 
-        project = Project.objects.create(name="sample", simulated=True, retention_days=900)
-        failed = record(project, *map(varied_run, range(12)))
-        save_review(failed.first_trace, "sample", note="It went on after the timeout.")
+        fill()
         write_backup(sample)
