@@ -43,6 +43,7 @@ class RolledProject(models.Model):
     busy_days = ArrayField(models.DateTimeField(), default=list)  # only these have hourly rows
     # The rollups of their tasks await recomputing, although the marks of their hours have gone.
     stale_task_types = ArrayField(models.TextField(), default=list)
+    tasks_wait_until = models.DateTimeField(null=True)  # before they are recomputed again
 
 
 class ChangedHour(models.Model):

@@ -39,6 +39,7 @@ _REQUEST_JOBS = """
     UPDATE traces_app_job SET requests = requests + 1, due_at = now()
     WHERE kind LIKE 'check%' OR kind = 'update_rollups'
 """
+_STALE_TASKS = "SELECT FROM metrics_app_rolledproject WHERE stale_task_types <> '{}'"
 _AWAITING_VACUUM = """
     SELECT FROM pg_stat_user_tables
     WHERE relname IN ('traces_app_trace', 'traces_app_run', 'traces_app_step')
@@ -66,6 +67,7 @@ def wait_for_jobs(installation: Installation, misstep: RunningMisstep) -> None:
     misstep.database.execute(_REQUEST_JOBS)
     api = installation.api(PROJECT)
     wait_until(lambda: not api.get("status").json()["pending_jobs"], "jobs are still pending")
+    wait_until(lambda: not misstep.database.execute(_STALE_TASKS).rowcount, "rollups are behind")
 
 
 def wait_for_autovacuum(misstep: RunningMisstep) -> None:

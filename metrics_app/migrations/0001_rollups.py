@@ -59,6 +59,7 @@ class Migration(migrations.Migration):
                 ('version', models.IntegerField()),
                 ('busy_days', django.contrib.postgres.fields.ArrayField(base_field=models.DateTimeField(), default=list, size=None)),
                 ('stale_task_types', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None)),
+                ('tasks_wait_until', models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(

@@ -48,10 +48,11 @@ def due_in(project: Project) -> Due:
         hours[day_of(hour)].append(hour)
 
     types = marks.exclude(task_type=None).values_list("task_type", flat=True).distinct()
-    stale = RolledProject.objects.filter(project=project).values_list("stale_task_types", flat=True)
-    task_types = set(types).union(*stale)
+    rolled = RolledProject.objects.filter(project=project)
+    task_types = set(types).union(*rolled.values_list("stale_task_types", flat=True))
     if not by_hour.filter(is_overdue).exists():
-        task_types = set() if is_busy else task_types - set(types.exclude(hour__in=due))
+        must_wait = is_busy or rolled.filter(tasks_wait_until__gt=Now()).exists()
+        task_types = set() if must_wait else task_types - set(types.exclude(hour__in=due))
     return Due(project, hours, sorted(filter(None, task_types)))
 
 

@@ -1,10 +1,11 @@
 """Recomputes rollups. Call its functions in a transaction that holds the project's lock."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import F, Q, Value
+from django.utils import timezone
 
 from metrics_app.figures.adding import terms_of
 from metrics_app.figures.rollups.coverage import DAY, DAY_OF_RUN, HOUR, HOUR_OF_RUN, LABELS, during
@@ -14,11 +15,15 @@ from metrics_app.figures.rollups.task_totals import DIVISIONS, TaskTotals
 from metrics_app.models import RolledProject, RollupRow
 from metrics_app.pilot.pair_rollup import rows_to_store
 from traces_app.database.raw_queries import Statement, fetch
+from traces_app.filtering.across_runs import HAS_TASK
 from traces_app.filtering.selection import Selection
 from traces_app.models import Project
 
 # With fewer runs, hourly rows would be about as many as the runs, which are quick to add up live.
 BUSY_DAY_RUNS = 500
+# About five times what it takes to recompute a run's task type. Without this wait, a trickle of
+# runs with task ids would keep a core busy for good.
+WAIT_FOR_EACH_RUN = timedelta(milliseconds=2)
 
 _CELL = (*LABELS, "has_times")
 _TAKE_MARKS = """
@@ -65,6 +70,8 @@ def roll_up_task_types(rolled: RolledProject, task_types: Collection[str]) -> No
     """A change that these sums miss still has its mark, which keeps its task type stale."""
     project, of_types = rolled.project, Q(task_type__in=task_types)
     rolled.stale_task_types = sorted(set(rolled.stale_task_types) - set(task_types))
+    runs_read = project.runs.filter(HAS_TASK, of_types).count()
+    rolled.tasks_wait_until = timezone.now() + runs_read * WAIT_FOR_EACH_RUN
     rolled.save()
 
     names = _names_of(TASK_ROLLUPS) + [each.name for each in PAIR_ROLLUPS]

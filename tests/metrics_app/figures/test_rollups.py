@@ -381,6 +381,20 @@ def test_a_new_trial_changes_what_the_earlier_ones_add(project):
     assert measure(earlier).overall.step_efficiency.value == 0.25
 
 
+def test_a_task_type_that_was_just_recomputed_waits_unless_it_is_hurried(project, monkeypatch):
+    monkeypatch.setattr(storing, "WAIT_FOR_EACH_RUN", timedelta(hours=1))
+    make_runs(project, [{"task_id": "1"}])
+    roll_up(project)
+    make_runs(project, [{"task_id": "1"}])
+    roll_up(project)
+    assert RolledProject.objects.get().stale_task_types == ["refund"]
+    assert not ChangedHour.objects.exists()
+
+    jobs.hurry_rollups(project)
+    roll_up(project)
+    assert RolledProject.objects.get().stale_task_types == []
+
+
 def test_a_deleted_project_leaves_no_rows(project):
     record(project, Script().call("get").say("Done."))
     roll_up(project)
