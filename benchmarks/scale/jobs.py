@@ -22,6 +22,7 @@ from benchmarks.throughput.sender import BenchmarkError, send
 from tests.server import Installation
 
 _SECONDS_BETWEEN_RUNS = 2
+_WEEK_SECONDS = 7 * 24 * 3600
 
 _IS_ANALYSED = """
     SELECT FROM traces_app_trace
@@ -108,7 +109,8 @@ def _waits_of_new_runs(
 
 
 def _wait_of_a_new_run(misstep: RunningMisstep) -> tuple[float, Counts]:
-    (request,) = generate(4, seed=getrandbits(64))
+    in_a_week = time.time() + _WEEK_SECONDS  # so that the run, which starts the week, is new
+    (request,) = generate(4, seed=getrandbits(64), end=in_a_week, as_one_run=True)
     span = ExportTraceServiceRequest.FromString(request.body).resource_spans[0].scope_spans[0]
     run = [span.spans[0].trace_id.hex()]
     began = time.monotonic()
