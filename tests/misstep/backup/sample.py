@@ -54,9 +54,10 @@ def _fill_unlabelled(project):
     add_channel(project, "Team", "json://127.0.0.1:9/hook")
     project.views.create(name="Risky", query="risk=0.5..")
     add_score(first.first_trace, "critic", 0.25)
-    bring(project, f"trace_id,task_id\n{first.trace_id},first\n", name="labels.csv")
     said = {"step_count": 3, "model": "scripted", "prompt_version": 1}
     Opinion.objects.create(trace=first.first_trace, outcome="failure", reason="No check.", **said)
     for pk in draw(project, project.runs.all(), Purpose.GRADE, 10):
         set_outcome(project.traces.get(pk=pk), "failure")
+    undrawn = project.runs.filter(sampled=False).first()
+    bring(project, f"trace_id,outcome\n{undrawn.trace_id},failure\n", name="grades.csv")
     settle(project)

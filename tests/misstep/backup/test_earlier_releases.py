@@ -58,5 +58,5 @@ def check_what_people_entered(project):
     )
     assert [each.min for each in project.monitors.filter(metric="tool_success")] == [0.9]
     assert project.channels.get().url == "json://127.0.0.1:9/hook"
-    assert (count("task_id=first"), project.imports.get().files) == (1, "labels.csv")
+    assert (count("outcome=failure"), project.imports.get().files) == (11, "grades.csv")
     assert project.views.get().query == "risk=0.5.."
